@@ -1,0 +1,35 @@
+name: barrierlab
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - pip
+  - jupyterlab
+  - ipywidgets
+  - papermill
+  - nbconvert
+  - matplotlib-base
+  - pandas
+  - scipy
+  - tqdm
+  - platformdirs
+  # CuPy with only the CUDA parts that barriers need: a third of the size of the full package.
+  - cupy-core
+  - cuda-version>=13,<14
+  - cuda-nvrtc
+  - cuda-cccl
+  - cuda-cudart-dev
+  - cuda-crt-dev_linux-64
+  - cuda-bindings
+  - cuda-pathfinder
+  - cuda-nvdisasm
+  - hip-runtime-amd
+  - cutlass
+  - mpich
+  - mpi4py
+  - pytest
+  - pytest-xdist
+  - hypothesis
+  - ruff
+  - mypy

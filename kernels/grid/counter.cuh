@@ -1,0 +1,46 @@
+// summary: One counter, with one release fence before it and one acquire fence after.
+// type: bl::grid::Counter
+// orders: all memory
+// backends: cuda hip host
+// min_arch: sm_75
+// participants: 1..65535
+// tunables: backoff_ns=0
+#pragma once
+
+#include "../support/tally.cuh"
+
+namespace bl::grid {
+
+template <int backoff_ns = 0> class Counter {
+ public:
+  struct State { u32 tally; };
+
+  // This round cannot end without this block, so the tally still names it.
+  BL_DEVICE explicit Counter(State* state) : tally_(&state->tally) {
+    if (thread_rank() == 0) goal_ = tally::round_start(load<Scope::device>(tally_));
+  }
+
+  BL_DEVICE void arrive() {
+    sync_block();  // thread 0 speaks for the block only once all of it has written
+    if (thread_rank() != 0) return;
+    fence<Scope::device, Order::release>();  // the block's writes land before its arrival does
+    add<Scope::device>(tally_, tally::share(block_rank(), grid_blocks()));
+    goal_ += tally::round;
+  }
+
+  BL_DEVICE void wait() {
+    if (thread_rank() == 0) {
+      wait_until<Scope::device>(tally_, Reached{}, goal_, backoff_ns);
+      fence<Scope::device, Order::acquire>();  // later reads skip lines cached before the round
+    }
+    sync_block();
+  }
+
+  BL_DEVICE void sync() { arrive(), wait(); }
+
+ private:
+  u32* tally_;
+  u32 goal_ = 0;
+};
+
+}  // namespace bl::grid

@@ -1,0 +1,89 @@
+// What every family's trial is built from. A trial derives from Trial and adds:
+//   using State = ...;                        global memory, zeroed
+//   struct Axes { u32 name; ... };            the family's own run-time axes
+//   XTrial(const Run&, const Axes&);          set-up, by every thread
+//   template <Mode> void round(u32 round);    one use of the barrier, by every thread
+#pragma once
+
+#include "run.cuh"
+
+namespace bl::harness {
+
+BL_DEVICE u32 mix(u32 a, u32 b = 0, u32 c = 0) {
+  u32 bits = a * 0x9e3779b1u + b * 0x85ebca6bu + c * 0xc2b2ae35u + 1;
+  bits = (bits ^ bits >> 16) * 0x7feb352du;
+  return bits ^ bits >> 15;
+}
+
+BL_DEVICE void spin_for(u32 duration) { spin_until(cycles() + duration); }
+
+template <class Barrier, class = void> constexpr bool splits = false;
+template <class Barrier>
+constexpr bool splits<Barrier, decltype(static_cast<Barrier*>(nullptr)->arrive(), void())> = true;
+
+class Trial {
+ public:
+  struct Axes { u32 none; };
+
+  BL_DEVICE explicit Trial(const Run& run) : run(run) {}
+
+  // The thread whose clock is read. It must take part in every round.
+  BL_DEVICE bool is_timer() const { return block_rank() == 0 && thread_rank() == 0; }
+
+  // Tear-down, by every thread.
+  BL_DEVICE void finish() {}
+
+ protected:
+  const Run& run;
+
+  BL_DEVICE void report(Violation kind, u32 participant, u32 peer, u32 round, u64 expected,
+                        u64 seen) const {
+    if (swap<Scope::device>(&run.fault->claimed, 1) != 0) return;
+    Fault& fault = *run.fault;
+    fault.kind = kind, fault.participant = participant, fault.peer = peer, fault.round = round;
+    fault.expected = expected, fault.seen = seen;
+  }
+
+  // The skew that a timed round asks of this participant.
+  BL_DEVICE void skew(u32 participant, u32 round) const {
+    if (run.skew_cycles == 0) return;
+    if (run.skew_pattern == random_skew)
+      spin_for(u32(u64(mix(run.seed, participant, round)) * run.skew_cycles >> 32));
+    else if (participant == run.participants - 1)
+      spin_for(run.skew_cycles);
+  }
+
+  // Meets, with the round's work between arrive and wait where the barrier separates the two.
+  template <class Barrier> BL_DEVICE void meet_around_work(Barrier& barrier, u32 work_cycles) const {
+    if (work_cycles == 0) return barrier.sync();
+    if constexpr (splits<Barrier>) {
+      barrier.arrive();
+      spin_for(work_cycles);
+      barrier.wait();
+    } else {
+      spin_for(work_cycles);
+      barrier.sync();
+    }
+  }
+
+  // In two checked rounds of three, one participant is late; each takes its turn.
+  static constexpr u32 late_cycles = 6000;
+  BL_DEVICE bool straggles(u32 participant, u32 round) const {
+    return round % 3 != 0 && mix(run.seed, round) % run.participants == participant;
+  }
+
+  // The witness of early release. It uses read-modify-writes, which are never stale and order
+  // nothing, so it neither needs the barrier's fences nor stands in for them.
+  BL_DEVICE void enter_round(u32 participant, u32 round) const {
+    // Using the result makes the thread wait until the swap is done.
+    const u32 entered = swap<Scope::device>(&run.progress[participant], round + 1);
+    if (entered > round + 1) report(wrong_order, participant, participant, round, round, entered);
+  }
+  BL_DEVICE bool expect_entered(u32 participant, u32 peer, u32 round) const {
+    const u32 entered = fetch_add<Scope::device>(&run.progress[peer], 0);
+    if (entered <= round) report(early_release, participant, peer, round, round + 1, entered);
+    return entered > round;
+  }
+};
+
+}  // namespace bl::harness

@@ -1,0 +1,59 @@
+// Who a thread is, how a block and a warp meet, and the clocks.
+#pragma once
+
+#include "../types.cuh"
+
+namespace bl {
+
+// The architecture being compiled for, as in 90. nvcc's host pass runs nothing and lacks nothing.
+#ifdef __CUDA_ARCH__
+constexpr int sm = __CUDA_ARCH__ / 10;
+#else
+constexpr int sm = 1000;
+#endif
+
+constexpr u32 least_warp_size = 32;
+BL_DEVICE u32 warp_size() { return 32; }
+
+}  // namespace bl
+
+#include "../simt.cuh"
+
+namespace bl {
+
+// Warp operations take `lanes`, the number of leading lanes that call them, for partial warps.
+BL_DEVICE u32 lane_mask(u32 lanes) { return ~0u >> (32 - lanes); }
+
+// Meets and orders memory among those lanes.
+BL_DEVICE void sync_warp(u32 lanes = 32) { __syncwarp(lane_mask(lanes)); }
+
+// These exchange registers and order no memory.
+BL_DEVICE bool warp_all(bool vote, u32 lanes = 32) { return __all_sync(lane_mask(lanes), vote); }
+template <class T> BL_DEVICE T shuffle(T value, u32 from_lane, u32 lanes = 32) {
+  return __shfl_sync(lane_mask(lanes), value, from_lane);
+}
+
+// The SM's own clock. It wraps within seconds: use differences.
+BL_DEVICE u32 cycles() {
+  u32 now;
+  asm volatile("mov.u32 %0, %%clock;" : "=r"(now)::"memory");
+  return now;
+}
+
+// One clock for the whole card, in steps of 32 ns on Hopper and about 1 us on older cards.
+BL_DEVICE u64 nanoseconds() {
+  u64 now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now)::"memory");
+  return now;
+}
+
+// Yields the SM for anything from 0 to twice the time asked.
+BL_DEVICE void sleep_ns(u32 duration) { __nanosleep(duration); }
+
+BL_DEVICE void trap() { __trap(); }
+
+BL_DEVICE void copy_bytes(void* to, const void* from, u64 bytes) { memcpy(to, from, bytes); }
+
+}  // namespace bl
+
+#include "../spin.cuh"

@@ -1,0 +1,55 @@
+// The one bounded poll. Every software wait goes through it, in every build.
+#pragma once
+
+// A wait longer than this traps, so that a deadlock ends as an error and not as a stuck card.
+#ifndef BL_TIMEOUT_MS
+#define BL_TIMEOUT_MS 60000
+#endif
+
+namespace bl {
+
+// for (Poll poll; !done; poll.again(awaited, seen)) { ... }
+class Poll {
+ public:
+  // The two values serve the hang report alone.
+  BL_DEVICE void again(u64 awaited, u64 seen) {
+    note_failed_poll(awaited, seen, ++failures_);
+    if (failures_ % polls_between_clock_reads != 0) return;
+    const u32 about_ms = u32(nanoseconds() >> 20);
+    if (failures_ == polls_between_clock_reads) since_ms_ = about_ms;
+    if (about_ms - since_ms_ > u32(BL_TIMEOUT_MS)) trap();
+  }
+
+  BL_DEVICE u32 failures() const { return failures_; }
+
+ private:
+  static constexpr u32 polls_between_clock_reads = 1024;
+  u32 failures_ = 0, since_ms_ = 0;
+};
+
+struct Equals {
+  template <class T> BL_DEVICE bool operator()(T seen, T awaited) const { return seen == awaited; }
+};
+
+struct Differs {
+  template <class T> BL_DEVICE bool operator()(T seen, T old) const { return seen != old; }
+};
+
+// "At least", for counters that wrap: right while the two are less than half the range apart.
+struct Reached {
+  BL_DEVICE bool operator()(u32 seen, u32 awaited) const { return i32(seen - awaited) >= 0; }
+  BL_DEVICE bool operator()(u64 seen, u64 awaited) const { return i64(seen - awaited) >= 0; }
+};
+
+// Polls with relaxed loads and returns what it saw. Follow it with an acquire fence to read data.
+template <Scope scope, class Condition, class T>
+BL_DEVICE T wait_until(const T* word, Condition done, Same<T> awaited, u32 backoff_ns = 0) {
+  for (Poll poll;;) {
+    const T seen = load<scope>(word);
+    if (done(seen, awaited)) return seen;
+    poll.again(awaited, seen);
+    if (backoff_ns != 0) sleep_ns(backoff_ns);
+  }
+}
+
+}  // namespace bl

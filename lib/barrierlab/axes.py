@@ -1,0 +1,79 @@
+"""Sweep axes, and their values as people type them."""
+
+import numbers
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from .errors import LabError
+
+Value = int | str
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Takes whole numbers in `numbers`, or the words in `words`."""
+
+    meaning: str
+    numbers: range = range(0)
+    words: tuple[str, ...] = ()
+
+    def parse(self, name: str, given: object) -> list[Value]:
+        values = [self._one(name, item) for item in as_list(given)]
+        if not values:
+            raise LabError(f"{name} has no values; it takes {self.valid()}")
+        return list(dict.fromkeys(values))
+
+    def number(self, value: Value) -> int:
+        """The value as a kernel takes it."""
+        return self.words.index(value) if isinstance(value, str) else value
+
+    def valid(self) -> str:
+        forms = [repr(word) for word in self.words]
+        if self.numbers:
+            step = f" in steps of {self.numbers.step}" if self.numbers.step > 1 else ""
+            forms.append(f"whole numbers from {self.numbers[0]} to {self.numbers[-1]}{step}")
+        return ", ".join(forms)
+
+    def _one(self, name: str, item: object) -> Value:
+        if isinstance(item, str) and item.lower() in self.words:
+            return item.lower()
+        if isinstance(item, str) and re.fullmatch(r"\d[\d_]*(\.0)?(e\d)?", item):
+            item = float(item)
+        is_number = isinstance(item, numbers.Real) and not isinstance(item, bool)
+        if is_number and float(item).is_integer() and int(item) in self.numbers:  # type: ignore[arg-type, call-overload]
+            return int(item)  # type: ignore[call-overload, no-any-return]
+        shown = f"{item:g}" if isinstance(item, float) else repr(item)
+        raise LabError(f"{name}={shown} is not valid; {name} takes {self.valid()}")
+
+
+def as_list(given: object) -> list[object]:
+    """One value, an iterable, or the text that papermill passes for "[2, 8]" or "2,8"."""
+    if isinstance(given, str):
+        items = [item.strip().strip("'\"") for item in re.split("[,;]", given.strip("[]() "))]
+        if any(re.fullmatch(r"0\d\d", item) for item in items):
+            raise LabError(f"{given!r} is ambiguous: write numbers without thousands separators")
+        return [item for item in items if item]
+    return list(given) if isinstance(given, Iterable) else [given]
+
+
+def upto(last: int, first: int = 0, step: int = 1) -> range:
+    return range(first, last + 1, step)
+
+
+AXES = {
+    "participants": Axis("blocks, PEs, warpgroups or threads, by family", upto(1 << 20, 1)),
+    "threads": Axis("threads in a block", upto(1024, 1)),
+    "payload_bytes": Axis("bytes that a participant passes on each round", upto(1 << 20, step=4)),
+    "skew_ns": Axis("how late an arrival is", upto(1_000_000)),
+    "skew_pattern": Axis("one late participant, or all at random", words=("straggler", "random")),
+    "traffic": Axis("background load", words=("none", "dram_read", "dram_write", "atomics")),
+    "work_ns": Axis("work between arrive and wait", upto(1_000_000)),
+    "grids": Axis("independent grids at once, each with its own barrier", upto(16, 1)),
+    "dimensions": Axis("dimensions of the grid and of its blocks", upto(3, 1)),
+    "placement": Axis(
+        "byte offset of the state in its arena", upto(1 << 24, step=256), ("varied",)
+    ),
+    "backoff_ns": Axis("sleep between polls", upto(1_000_000)),
+    "padding_bytes": Axis("distance between flags, a power of two", upto(4096, 4, 4)),
+}

@@ -1,0 +1,29 @@
+"""Every block of a grid meets every other."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from ..axes import Value
+from ..card import Card
+from .base import Family
+
+
+class Grid(Family):
+    name = "grid"
+    trial = "GridTrial"
+    baseline = "grid/cooperative"
+    # Holds every kernel to the 32 registers that full occupancy allows.
+    launch_bounds = "__launch_bounds__(1024, 2)"
+    defaults: ClassVar[Mapping[str, Value]] = {
+        **Family.defaults,
+        "work_ns": 0,
+        "grids": 1,
+        "dimensions": 1,
+        "placement": "varied",
+    }
+
+    def default_participants(self, card: Card) -> list[int]:
+        return sorted({2, card.sm_count // 4, card.sm_count})
+
+
+FAMILY = Grid()

@@ -1,0 +1,1 @@
+"""Code that runs inside the worker. Nothing outside this package imports CuPy."""

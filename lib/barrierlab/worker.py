@@ -1,0 +1,113 @@
+"""The process in which all kernels run.
+
+A trap poisons a CUDA context and a deadlock never returns, so the notebook's own process holds no
+context at all: it asks a worker, and replaces one that faults or misses its deadline.
+"""
+
+import atexit
+import inspect
+import multiprocessing
+import os
+import pkgutil
+import subprocess
+import sys
+import traceback
+from collections.abc import Iterator
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from .errors import LabError
+
+# The worker watches its own kernels; this catches a worker that is itself stuck.
+SILENCE_S = 120.0
+
+
+class KernelLost(Exception):
+    """A kernel hung or faulted, and took its CUDA context with it. `status` says which."""
+
+    def __init__(self, status: str, reason: str) -> None:
+        super().__init__(status, reason)
+        self.status, self.reason = status, reason
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+class Worker:
+    """Calls functions, named as "module:function", in a process that starts on first use."""
+
+    def __init__(self) -> None:
+        self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
+        atexit.register(self.stop)
+
+    def start(self) -> Connection:
+        if self._running is None:
+            ours, theirs = multiprocessing.Pipe()
+            search_path = os.pathsep.join([str(Path(__file__).parents[1]), *sys.path])
+            process = subprocess.Popen(
+                [sys.executable, "-c", f"import {__name__} as w; w.serve({theirs.fileno()})"],
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                # Loading a kernel lazily would wait for the background traffic to end.
+                env={**os.environ, "CUDA_MODULE_LOADING": "EAGER", "PYTHONPATH": search_path},
+                start_new_session=True,  # Ctrl-C is the caller's to handle
+            )
+            theirs.close()
+            self._running = process, ours
+        return self._running[1]
+
+    def stop(self) -> None:
+        if self._running is not None:
+            (process, connection), self._running = self._running, None
+            process.kill()
+            process.wait()
+            connection.close()
+
+    def stream(self, function: str, *args: Any, silence_s: float = SILENCE_S) -> Iterator[Any]:
+        """What a generator function yields, or the one value that a plain function returns."""
+        reusable = False
+        try:
+            connection = self.start()
+            connection.send((function, args))
+            while True:
+                if not connection.poll(silence_s):
+                    raise KernelLost("hung", f"no answer from the GPU within {silence_s:g} s")
+                kind, value = connection.recv()
+                if kind == "item":
+                    yield value
+                    continue
+                reusable = kind == "done" or isinstance(value, LabError)
+                if kind == "error":
+                    raise value
+                return
+        except (EOFError, ConnectionError):
+            raise KernelLost("failed", "the worker process died") from None
+        finally:
+            if not reusable:
+                self.stop()
+
+    def call(self, function: str, *args: Any, silence_s: float = SILENCE_S) -> Any:
+        *_, last = self.stream(function, *args, silence_s=silence_s)
+        return last
+
+
+def serve(descriptor: int) -> None:
+    connection = Connection(descriptor)
+    try:
+        while True:
+            function, args = connection.recv()
+            try:
+                result = pkgutil.resolve_name(function)(*args)
+                for item in result if inspect.isgenerator(result) else [result]:
+                    connection.send(("item", item))
+                connection.send(("done", None))
+            except (LabError, KernelLost) as error:
+                connection.send(("error", error))
+            except Exception:
+                connection.send(("error", RuntimeError(traceback.format_exc())))
+    finally:
+        os._exit(0)  # an orderly exit would wait for any kernel that still spins
+
+
+WORKER = Worker()
