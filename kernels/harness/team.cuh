@@ -1,0 +1,155 @@
+// The team family: the PEs of each team meet over a transport. transport/team.cuh has the contract.
+#pragma once
+
+#include "../transport/blocks.cuh"
+#include "../transport/team.cuh"
+#include "trial.cuh"
+
+namespace bl::harness {
+
+// How a trial comes by its link, and how many PEs keep their heaps in this GPU's State.
+template <u32 most_pes> struct OnBlocks {
+  using Link = transport::Blocks;
+  static constexpr u32 heaps = most_pes;
+  BL_DEVICE static Link connect(u32 heap_bytes) { return Link(heap_bytes); }
+};
+
+template <class Barrier, class = void> constexpr bool needs_peer_atomics = false;
+template <class Barrier>
+constexpr bool needs_peer_atomics<Barrier, decltype(void(Barrier::needs_peer_atomics))> =
+    Barrier::needs_peer_atomics;
+
+enum class Operation { sync, barrier };
+
+// `participants` is the size of a team. Teams interleave, `stride` of them at a time.
+template <class Barrier, class World, class Caller, Operation operation, u32 inbox_words>
+class TeamTrial : public Trial {
+  using Link = typename World::Link;
+
+  // Rounds alternate between two inboxes, so that a fast writer cannot reach what a reader needs.
+  struct Heap {
+    Padded<typename Barrier::State> team, world;
+    u32 inbox[2][inbox_words];
+  };
+
+ public:
+  static constexpr bool uses_atomics = needs_peer_atomics<Barrier>;
+  struct State { Heap heap[World::heaps]; };
+  struct Axes {
+    u32 first;
+    u32 stride;
+    u32 teams;
+  };
+
+  BL_DEVICE TeamTrial(const Run& run, const Axes& axes)
+      : Trial(run),
+        link_(World::connect(sizeof(Heap))),
+        heap_(static_cast<State*>(run.state)->heap[block_rank()]),
+        index_(team_of(link_.pe(), axes)),
+        team_(index_ < axes.teams ? nth_team(index_, axes) : team::Team{link_.pe(), 1, 1}),
+        rank_((link_.pe() - team_.first) / team_.stride),
+        calls_(thread_rank() < caller_threads() && index_ < axes.teams),
+        barrier_(link_, &heap_.team.value, team_) {}
+
+  BL_DEVICE bool is_timer() const { return index_ == 0 && rank_ == 0 && thread_rank() == 0; }
+
+  template <Mode mode> BL_DEVICE void round(u32 round) {
+    checked_ = mode == Mode::checked;
+    if (!calls_) return;
+    if constexpr (mode == Mode::loaded) skew(rank_, round);
+    if constexpr (mode == Mode::checked) enter_with_a_late_wave(round);
+    if constexpr (mode != Mode::bare) send<mode>(round);
+    meet(barrier_);
+    if constexpr (mode != Mode::bare) receive<mode>(round);
+  }
+
+  // After a check the world meets too. PEs outside the teams wait there while the teams still run.
+  BL_DEVICE void finish() {
+    if (!checked_ || thread_rank() >= caller_threads()) return;
+    Barrier everyone(link_, &heap_.world.value);
+    meet(everyone);
+  }
+
+ private:
+  BL_DEVICE team::Team nth_team(u32 index, const Axes& axes) const {
+    const u32 span = axes.stride * run.participants;
+    return {axes.first + index / axes.stride * span + index % axes.stride, axes.stride, run.participants};
+  }
+
+  BL_DEVICE u32 team_of(u32 pe, const Axes& axes) const {
+    if (pe < axes.first) return axes.teams;
+    const u32 offset = pe - axes.first;
+    return offset / (axes.stride * run.participants) * axes.stride + offset % axes.stride;
+  }
+
+  // The callers are the workgroup's leading threads.
+  BL_DEVICE static u32 caller_threads() {
+    return thread_rank() == Caller::rank() ? Caller::size() : 0;
+  }
+
+  BL_DEVICE static void meet(Barrier& barrier) {
+    operation == Operation::sync ? barrier.sync() : barrier.barrier();
+  }
+
+  // A check passes a word from every caller and to every member.
+  template <Mode mode> BL_DEVICE u32 words() const {
+    const u32 checked = least(most(Caller::size(), team_.size), inbox_words);
+    return run.orders_memory ? most(run.payload_bytes / 4, mode == Mode::checked ? checked : 0) : 0;
+  }
+
+  // How many ranks on a word travels.
+  template <Mode mode> BL_DEVICE u32 distance(u32 word, u32 round) const {
+    return (mode == Mode::checked ? 1 + word + round / 4 : 1) % team_.size;
+  }
+
+  BL_DEVICE u32 stamp(u32 rank, u32 round, u32 word) const {
+    return (round + 1) * 0x10001u + team_.pe(rank) * 0x101u + word;
+  }
+
+  template <Mode mode> BL_DEVICE void send(u32 round) {
+    for (u32 word = Caller::rank(); word < words<mode>(); word += Caller::size()) {
+      const u32 to = (rank_ + distance<mode>(word, round)) % team_.size;
+      link_.put_nbi(&heap_.inbox[round % 2][word], stamp(rank_, round, word), team_.pe(to));
+    }
+    if constexpr (mode == Mode::checked && !completes_puts) link_.quiet();
+  }
+
+  // Words are read in reverse, so that no thread can rely on its own part in the protocol.
+  template <Mode mode> BL_DEVICE void receive(u32 round) const {
+    if constexpr (mode != Mode::checked && !completes_puts) return;
+    if (mode == Mode::checked && is_witnessed() && lane_rank() == 0)
+      expect_entered(rank_, mix(run.seed, round) % team_.size, round);
+    for (u32 i = Caller::rank(); i < words<mode>(); i += Caller::size()) {
+      const u32 word = words<mode>() - 1 - i;
+      const u32 from = (rank_ + team_.size - distance<mode>(word, round)) % team_.size;
+      const u32 seen = heap_.inbox[round % 2][word], expected = stamp(from, round, word);
+      if (seen == expected) continue;
+      if (mode != Mode::checked || !is_witnessed() || expect_entered(rank_, from, round))
+        report(stale_data, rank_, from, round, expected, seen);
+    }
+  }
+
+  // One wave, each in turn, speaks for the PE; in a straggling PE it is the one that is late.
+  BL_DEVICE void enter_with_a_late_wave(u32 round) const {
+    const u32 waves = (Caller::size() + warp_size() - 1) / warp_size();
+    if (warp_rank() != mix(run.seed, round, 1) % waves) return;
+    if (straggles(rank_, round)) spin_for(late_cycles);
+    if (lane_rank() == 0 && (index_ == 0 || World::heaps == 1)) enter_round(rank_, round);
+  }
+
+  // `progress` has room for one team, and only blocks share it. Elsewhere the payload is the witness.
+  BL_DEVICE bool is_witnessed() const { return World::heaps > 1 && index_ == 0; }
+
+  static constexpr bool completes_puts = operation == Operation::barrier || Link::puts_are_stores;
+
+  Link link_;
+  Heap& heap_;
+  const u32 index_;
+  const team::Team team_;
+  const u32 rank_;
+  const bool calls_;
+  bool checked_ = false;
+  Barrier barrier_;
+};
+
+}  // namespace bl::harness

@@ -1,0 +1,57 @@
+// summary: Dissemination: in each step a PE signals radix - 1 others, radix times farther off.
+// type: bl::team::Dissemination
+// orders: all memory
+// backends: cuda hip host
+// min_arch: sm_75
+// participants: 1..65535
+// tunables: radix=4
+#pragma once
+
+#include "../transport/team.cuh"
+
+namespace bl::team {
+
+template <class Link, class Caller = Workgroup, int radix = 4> class Dissemination {
+  static_assert(radix >= 2 && radix <= 1024, "the radix must be from 2 to 1024");
+  static constexpr u32 max_size = 1 << 16, max_steps = radix < 16 ? 16 : 4;
+
+ public:
+  // Slots hold the latest round that their one writer has reached, so nothing is ever cleared.
+  struct State {
+    u32 round;
+    u32 slot[max_steps][radix - 1];
+  };
+
+  BL_DEVICE Dissemination(Link& link, State* state, Team team)
+      : me_(link, team, max_size), state_(state), round_(load<Scope::system>(&state->round)) {}
+  BL_DEVICE Dissemination(Link& link, State* state) : Dissemination(link, state, world(link)) {}
+
+  BL_DEVICE void sync() {
+    const u32 size = me_.team.size, first = Caller::rank();
+    ++round_;
+    Caller::meet();  // all callers have written
+    if (first == 0) store<Scope::system>(&state_->round, round_);
+    for (u32 step = 0, distance = 1; distance < size; ++step, distance *= radix) {
+      const u32 peers = least(u32(radix - 1), (size - 1) / distance);
+      if (first < peers) {
+        u32* slot = state_->slot[step];
+        fence<Scope::system, Order::release>();  // passes on this PE's writes and all it has heard
+        for (u32 i = first; i < peers; i += Caller::size())
+          me_.link.put_nbi(&slot[i], round_, me_.team.pe((me_.rank + (i + 1) * distance) % size));
+        for (u32 i = first; i < peers; i += Caller::size())
+          me_.link.wait_until(&slot[i], Reached{}, round_);
+        fence<Scope::system, Order::acquire>();  // takes in what those peers passed on
+      }
+      Caller::meet();
+    }
+  }
+
+  BL_DEVICE void barrier() { me_.link.quiet(), sync(); }
+
+ private:
+  Member<Link, Caller> me_;
+  State* state_;
+  u32 round_;
+};
+
+}  // namespace bl::team

@@ -1,0 +1,27 @@
+// The threads of a PE that call a team barrier together: one thread, one wave or the workgroup.
+#pragma once
+
+#include "../platform/platform.cuh"
+
+namespace bl::team {
+
+struct Thread {
+  BL_DEVICE static u32 rank() { return 0; }
+  BL_DEVICE static u32 size() { return 1; }
+  BL_DEVICE static void meet() {}
+};
+
+// Any one wave, 32 or 64 wide, or the partial wave that ends a workgroup.
+struct Wave {
+  BL_DEVICE static u32 rank() { return lane_rank(); }
+  BL_DEVICE static u32 size() { return least(warp_size(), block_threads() - warp_rank() * warp_size()); }
+  BL_DEVICE static void meet() { sync_warp(size()); }
+};
+
+struct Workgroup {
+  BL_DEVICE static u32 rank() { return thread_rank(); }
+  BL_DEVICE static u32 size() { return block_threads(); }
+  BL_DEVICE static void meet() { sync_block(); }
+};
+
+}  // namespace bl::team

@@ -1,0 +1,60 @@
+// The transport over memory that every PE can address, where a put is a store.
+//
+// A transport, or link, is all that a team barrier knows of the machine. Each thread holds its own.
+// `word` is a symmetric address: the caller's own copy of a word that every PE has.
+#pragma once
+
+#include "../platform/platform.cuh"
+
+namespace bl::transport {
+
+// `Map` has pe(), pes() and offset(pe): the bytes from this PE's copy of a word to that PE's.
+template <class Map> class Stores : public Map {
+ public:
+  using Map::Map;
+
+  // A release fence then completes puts, as it does any other store.
+  static constexpr bool puts_are_stores = true;
+
+  // Returns once the source may be reused, which for a register is at once.
+  template <class T> BL_DEVICE void put(T* word, Same<T> value, u32 pe) { put_nbi(word, value, pe); }
+
+  template <class T> BL_DEVICE void put_nbi(T* word, Same<T> value, u32 pe) {
+    store<Scope::system>(at(word, pe), value);
+    sent();
+  }
+
+  // Between GPUs this needs native peer atomics.
+  template <class T> BL_DEVICE void atomic_add(T* word, Same<T> value, u32 pe) {
+    add<Scope::system>(at(word, pe), value);
+    sent();
+  }
+
+  // Polls this PE's own copy. It orders nothing: follow it with an acquire fence.
+  template <class Condition, class T>
+  BL_DEVICE void wait_until(const T* word, Condition done, Same<T> awaited, u32 backoff_ns = 0) {
+    bl::wait_until<Scope::system>(word, done, awaited, backoff_ns);
+  }
+
+  // Completes this thread's puts and adds. With none outstanding it costs nothing.
+  BL_DEVICE void quiet() {
+    if (outstanding_) fence<Scope::system, Order::release>();
+    outstanding_ = false;
+  }
+
+ private:
+  template <class T> BL_DEVICE T* at(T* word, u32 pe) const {
+    return reinterpret_cast<T*>(reinterpret_cast<char*>(word) + Map::offset(pe));
+  }
+
+  BL_DEVICE void sent() {
+    outstanding_ = true;
+#ifdef __gfx90a__
+    quiet();  // this card needs a further system fence to push a flag out to its peer
+#endif
+  }
+
+  bool outstanding_ = false;
+};
+
+}  // namespace bl::transport

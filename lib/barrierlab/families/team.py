@@ -1,0 +1,82 @@
+"""The PEs of a team meet over a transport: blocks of one GPU, GPUs of one node, or many nodes."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from ..axes import Axis, Value, upto
+from ..card import Card
+from ..errors import Unsupported
+from .base import Family, Point, Shape
+
+MAX_BLOCK_PES = 1024
+
+
+def world_size(point: Point) -> int:
+    """The fewest PEs that hold the point's teams, which interleave `stride` at a time."""
+    groups, place = divmod(point["teams"] - 1, point["stride"])
+    last_rank = (groups + 1) * point["participants"] - 1
+    return int(point["first"] + point["stride"] * last_rank + place + 1)
+
+
+def _room(count: int, least: int) -> int:
+    """Rounds up, so that neighbouring points share one compiled kernel."""
+    return max(least, 1 << (count - 1).bit_length())
+
+
+class Team(Family):
+    name = "team"
+    trial = "TeamTrial"
+    baseline = "team/by_size"
+    participants_are = "PEs"
+    axes: ClassVar[Mapping[str, Axis]] = {
+        "transport": Axis("what the PEs are", words=("blocks", "ipc", "nvshmem")),
+        "first": Axis("the first PE of the first team", upto(65535)),
+        "stride": Axis("distance between a team's PEs", upto(65535, 1)),
+        "teams": Axis("teams at once, each with its own barrier", upto(65535, 1)),
+        "caller": Axis("who calls the barrier", words=("thread", "wave", "workgroup")),
+        "operation": Axis("whether puts are first completed", words=("sync", "barrier")),
+    }
+    defaults: ClassVar[Mapping[str, Value]] = {
+        **Family.defaults,
+        "transport": "blocks",
+        "first": 0,
+        "stride": 1,
+        "teams": 1,
+        "caller": "workgroup",
+        "operation": "sync",
+    }
+
+    def default_participants(self, card: Card) -> list[int]:
+        return sorted({2, 8, card.sm_count})
+
+    def shape(self, point: Point, card: Card) -> Shape:
+        if point["transport"] != "blocks":
+            return Shape(1, point["threads"])
+        if (pes := world_size(point)) > MAX_BLOCK_PES:
+            raise Unsupported(
+                f"the teams reach PE {pes - 1}, outside a world of at most {MAX_BLOCK_PES} blocks"
+            )
+        return Shape(pes, point["threads"])
+
+    def subject(self, barrier: str, point: Point) -> str:
+        world = f"bl::harness::OnBlocks<{_room(world_size(point), 256)}>"
+        caller = f"bl::team::{point['caller'].title()}"
+        name, _, tunables = barrier.removesuffix(">").partition("<")
+        arguments = ", ".join(filter(None, [f"{world}::Link", caller, tunables]))
+        return (
+            f"bl::harness::{self.trial}<{name}<{arguments}>, {world}, {caller}, "
+            f"bl::harness::Operation::{point['operation']}, "
+            f"{_room(point['payload_bytes'] // 4, 1024)}>"
+        )
+
+    def examples(self) -> list[Point]:
+        return [
+            {"participants": 2, "threads": 64},
+            {"participants": 3, "threads": 72, "stride": 2, "operation": "barrier"},
+            {"participants": 3, "threads": 8, "stride": 2, "teams": 2, "caller": "wave"},
+            {"participants": 6, "threads": 2, "first": 1, "caller": "thread"},
+            {"participants": 1, "threads": 32},
+        ]
+
+
+FAMILY = Team()
