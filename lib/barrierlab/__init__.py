@@ -6,6 +6,7 @@ from typing import Any
 # Loaded on first use, so that listing does not wait for matplotlib nor the worker for pandas.
 _HOMES = {
     "LabError": "errors",
+    "Study": "study",
     "barriers": "catalogue",
     "check": "checking",
     "compare": "comparison",
@@ -13,6 +14,8 @@ _HOMES = {
     "load": "store",
     "plot": "plotting",
     "save": "store",
+    "show": "listing",
+    "stamp": "style",
     "sweep": "sweeping",
 }
 __all__ = list(_HOMES)

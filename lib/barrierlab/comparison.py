@@ -1,0 +1,135 @@
+"""Which is faster, and whether the samples are enough to say."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from .catalogue import read_header, shipped_paths
+from .errors import LabError
+from .families import FAMILIES
+from .summary import median_margin
+from .tables import axis_names, require
+
+# Two runs of the same code differ by up to this much, however tight each one's samples are.
+TOLERANCE = 0.03
+
+Row = Mapping[str, Any]
+
+
+def compare(
+    table: pd.DataFrame,
+    baseline: str | Iterable[str] | None = None,
+    *,
+    tolerance: float = TOLERANCE,
+) -> pd.DataFrame:
+    """Each row against the baseline at the same point. A `ratio` of 2 is twice as fast.
+
+    The baseline defaults to that of the row's family. Rows are matched on the axes that both
+    have; of several that match (a list of baselines, or a baseline's tunable), the fastest counts.
+    """
+    require(table, "barrier", "status", "median_ns")
+    present = list(dict.fromkeys(table["barrier"]))
+    if baseline is None:
+        chosen = {name: (_family_baseline(name, present),) for name in present}
+    else:
+        chosen = dict.fromkeys(present, (baseline,) if isinstance(baseline, str) else (*baseline,))
+    for name in {name for names in chosen.values() for name in names} - {*present}:
+        raise LabError(
+            f"the baseline {name!r} is not in the table, which has: {', '.join(present)}"
+        )
+
+    axes, rows = axis_names(table), table.to_dict("records")
+    shared = [axis for axis in axes if table[axis].notna().all()]
+    timed = defaultdict(list)
+    for row in rows:
+        if row["status"] == "ok":
+            timed[row["barrier"], *(row[axis] for axis in shared)].append(row)
+
+    def fastest_match(row: Row) -> Row | None:
+        matches = (
+            other
+            for name in chosen[row["barrier"]]
+            for other in timed[name, *(row[axis] for axis in shared)]
+            if all(row[a] == other[a] or pd.isna(row[a]) or pd.isna(other[a]) for a in axes)
+        )
+        return min(matches, key=lambda other: other["median_ns"], default=None)
+
+    contenders = [row for row in rows if row["barrier"] not in chosen[row["barrier"]]]
+    return _verdicts(table, [(row, fastest_match(row)) for row in contenders], tolerance)
+
+
+def compare_runs(
+    before: pd.DataFrame, after: pd.DataFrame, *, tolerance: float = TOLERANCE
+) -> pd.DataFrame:
+    """Each barrier and point of `after` against the same one of `before`, on whatever device."""
+    names = ["barrier", *(a for a in axis_names(after) if a != "device" and a in before)]
+
+    def keyed(table: pd.DataFrame) -> dict[object, Row]:
+        repeats = table.groupby(names, dropna=False).cumcount()
+        return {
+            (repeat, *(None if pd.isna(row[name]) else row[name] for name in names)): row
+            for repeat, row in zip(repeats, table.to_dict("records"), strict=True)
+        }
+
+    old, new = keyed(before), keyed(after)
+    pairs: list[tuple[Row, Row | None]] = [(row, old.get(key)) for key, row in new.items()]
+    absent = {"status": "absent", "reason": "only in the first", "median_ns": math.nan}
+    pairs += [({**row, **absent}, row) for key, row in old.items() if key not in new]
+    return _verdicts(after, pairs, tolerance)
+
+
+def _family_baseline(name: str, present: list[str]) -> str:
+    shipped = shipped_paths()
+    if name in shipped:
+        return read_header(shipped[name]).family.baseline
+    baselines = {family.baseline for family in FAMILIES.values()} & {*present}
+    if len(baselines) != 1:
+        raise LabError(f"name a baseline for {name}: one of {', '.join(present)}")
+    return baselines.pop()
+
+
+def _verdicts(
+    like: pd.DataFrame, pairs: Iterable[tuple[Row, Row | None]], tolerance: float
+) -> pd.DataFrame:
+    if not 0 <= tolerance < 1:
+        raise LabError(f"tolerance={tolerance} is not valid; it takes a fraction, such as 0.03")
+    labels = [name for name in ("orders", "stale") if name in like]
+    figures = ["median_ns", "baseline", "baseline_ns", "ratio", "ratio_low", "ratio_high"]
+    result = pd.DataFrame(
+        [{**row, **_judge(row, other, tolerance)} for row, other in pairs],
+        columns=["barrier", *axis_names(like), *figures, "verdict", "status", "reason", *labels],
+    )
+    result.attrs = like.attrs
+    return result
+
+
+def _judge(row: Row, other: Row | None, tolerance: float) -> dict[str, Any]:
+    if other is None:
+        return {"verdict": "unmatched", "reason": row.get("reason") or "no baseline at this point"}
+    against = {
+        "baseline": other["barrier"],
+        "baseline_ns": other["median_ns"],
+        "stale": bool(row.get("stale") or other.get("stale")),
+    }
+    if not (row["median_ns"] > 0 and other["median_ns"] > 0):
+        cause = "no time" if other["status"] == "ok" else f"the baseline is {other['status']}"
+        return {**against, "verdict": "unmatched", "reason": row.get("reason") or cause}
+    ratio = other["median_ns"] / row["median_ns"]
+    factor = 1 + math.hypot(_margin(row), _margin(other))
+    low, high, band = ratio / factor, ratio * factor, 1 + tolerance
+    tests = {
+        "faster": low > band,
+        "slower": high < 1 / band,
+        "same": 1 / band <= low <= high <= band,
+    }
+    verdict = next((word for word, holds in tests.items() if holds), "unclear")
+    return {**against, "ratio": ratio, "ratio_low": low, "ratio_high": high, "verdict": verdict}
+
+
+def _margin(row: Row) -> float:
+    """Relative to the median; NaN, which makes the verdict unclear, for a row with no spread."""
+    q1, q3, samples = (row.get(name, math.nan) for name in ("q1_ns", "q3_ns", "samples"))
+    return float(median_margin(q1, q3, samples) / row["median_ns"]) if samples > 1 else math.nan

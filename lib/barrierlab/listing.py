@@ -1,0 +1,81 @@
+"""A barrier as a notebook cell shows it: its summary and source, or its PTX or SASS."""
+
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import get_lexer_by_name
+
+from .catalogue import Header, describe, find
+from .compiler import compile_program, trial_program
+from .errors import LabError
+from .hardware import gpu
+from .paths import include_dir
+from .plan import trial_at
+from .sources import read_source
+
+VIEWS = ("source", "ptx", "sass")
+
+
+@dataclass(frozen=True, repr=False)
+class Listing:
+    title: str
+    caption: str
+    text: str
+    language: str
+
+    def __repr__(self) -> str:
+        return f"{self.title}: {self.caption}\n\n{self.text}"
+
+    def _repr_html_(self) -> str:
+        code = highlight(
+            self.text,
+            get_lexer_by_name(self.language),
+            HtmlFormatter(noclasses=True, prestyles="color: #111; padding: 8px; overflow: auto"),
+        )
+        return (
+            '<details class="listing" open><summary>'
+            f"<code>{escape(self.title)}</code> {escape(self.caption)}</summary>{code}</details>"
+        )
+
+
+def show(barrier: str | Path, view: str = "source", *, arch: str | None = None) -> Listing:
+    """A barrier, or any other file under kernels/. PTX and SASS are those of its timing loop."""
+    if view not in VIEWS:
+        raise LabError(f"view={view!r} is not valid; it takes: {', '.join(VIEWS)}")
+    if view == "source" and not Path(barrier).is_absolute() and (include_dir() / barrier).is_file():
+        return Listing(str(barrier), "", read_source(include_dir() / barrier), "cuda")
+    header, *others = find(barrier)
+    if others:
+        raise LabError(f"{barrier} names {1 + len(others)} barriers; show takes one")
+    if view == "source":
+        facts = describe(header)
+        caption = f"{header.summary} Orders {header.orders}; {facts['min_arch']} or later."
+        return Listing(header.name, caption.strip(), read_source(header.path), "cuda")
+    card = gpu()
+    arch = arch or f"sm_{card.arch if card else max(header.min_arch, 90)}"
+    caption = f"{view.upper()} for {arch}, with the harness around it"
+    return Listing(
+        header.name, caption, _compiled(header, view, arch), "ptx" if view == "ptx" else "text"
+    )
+
+
+def _compiled(header: Header, view: str, arch: str) -> str:
+    program = trial_program(trial_at(header, header.family.examples()[0]))
+    built = compile_program(program, arch, ptx=view == "ptx")
+    if view == "ptx":
+        return built.read_text().rstrip("\0")
+    tool = shutil.which("nvdisasm", path=Path(sys.prefix, "bin")) or shutil.which("nvdisasm")
+    if tool is None:
+        raise LabError("SASS needs nvdisasm: install cuda-nvdisasm from conda-forge")
+    done = subprocess.run(
+        [tool, "--print-code", built], capture_output=True, text=True, check=False
+    )
+    if done.returncode:
+        raise LabError(f"nvdisasm failed: {done.stderr.strip()}")
+    return done.stdout

@@ -1,0 +1,203 @@
+"""A notebook's link to its results: it measures and stores them, or replays recorded ones."""
+
+import ast
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+from IPython.core.getipython import get_ipython
+from IPython.display import display
+
+from . import replay, store
+from .axes import as_list
+from .card import Card
+from .catalogue import Selection, find
+from .columns import FIXED
+from .errors import LabError
+from .hardware import gpu, require_gpu
+from .metadata import describe_run
+from .paths import include_dir
+from .plan import parse_axes, plan
+from .sources import code_hash
+from .sweeping import measure, tabulate
+from .tables import from_csv, shown, sort, to_csv
+
+MODES, PRESETS = ("auto", "measure", "replay"), ("full", "quick")
+# The report looks for this among a notebook's outputs.
+STALE_MARK = "barrierlab.stale"
+
+Rows = Iterable[Mapping[str, Any]]
+T = TypeVar("T")
+
+
+class Study:
+    """See docs/notebooks.md."""
+
+    def __init__(
+        self,
+        name: str,
+        mode: str = "auto",
+        preset: str = "full",
+        results: store.Folder = None,
+        device: str | None = None,
+        run: object = None,
+        *,
+        seed: int = 0,
+    ) -> None:
+        _refuse_unknown_parameters()
+        for parameter, value, choices in (("mode", mode, MODES), ("preset", preset, PRESETS)):
+            if value not in choices:
+                raise LabError(
+                    f"{parameter}={value!r} is not valid; it takes: {', '.join(choices)}"
+                )
+        card = {"auto": gpu, "measure": require_gpu, "replay": lambda: None}[mode]()
+        if card and device and store.slug(str(device)) not in store.slug(card.name):
+            if mode == "measure":
+                raise LabError(f"device={device!r} is not the GPU here, which is {card.name}")
+            card = None
+        self.name, self.seed, self.measuring = name, seed, card is not None
+        self._place = str(results) if results else None, run
+        self._sections: dict[str, list[Mapping[str, Any]]] = {}
+        self.path: Path | None = None
+        if card:
+            self.card, self.preset = card, preset
+            self.metadata = {**describe_run(card, seed), "preset": preset}
+            self.say(f"**Measuring** on {card.name}, with the {preset} preset.")
+            return
+        self.path = store.locate(name, self._place[0], device, run)
+        self._recorded = store.read(self.path)
+        self.metadata = self._recorded.attrs["metadata"]
+        try:
+            self.card, self.preset = Card(**self.metadata["card"]), self.metadata["preset"]
+        except (KeyError, TypeError):
+            raise LabError(
+                f"{self.path} needs the .json that its notebook wrote beside it"
+            ) from None
+        why = "" if mode == "replay" or device else " There is no GPU here."
+        self.say(
+            f"**Replaying** results recorded on {self.card.name} on "
+            f"{str(self.metadata.get('date'))[:10]}, with the {self.preset} preset.{why}"
+        )
+
+    def pick(self, full: T, quick: T, given: T | None = None) -> T:
+        """`given`, a notebook parameter, if it was set; else the value for this preset."""
+        return given if given is not None else quick if self.preset == "quick" else full
+
+    def sweep(self, section: str, barriers: Selection, **axes: object) -> pd.DataFrame:
+        """`bl.sweep`, stored as a section of this study or replayed from it."""
+        headers = find(barriers)
+        values = parse_axes(headers, axes)
+        names = [header.name for header in headers]
+        if self.measuring:
+            finished = measure(plan(headers, values, self.card), self.card, self.seed)
+            return self._finish(self._record(section, chain.from_iterable(finished)), names)
+        recorded = self._section(section)
+        known = {*recorded["barrier"]}
+        items = [barriers] if isinstance(barriers, str | Path) else barriers
+        for item in items:
+            if not known & {header.name for header in find(item)}:
+                raise LabError(f"{item} was never recorded; recorded: {', '.join(sorted(known))}")
+        if new := [f"`{name}`" for name in names if name not in known]:
+            self.say(f"Not in the recorded run: {', '.join(new)}.")
+        headers = [header for header in headers if header.name in known]
+        rows = replay.rows_of_trials(recorded, plan(headers, values, self.card), values)
+        hashes = {header.name: header.source_hash() for header in headers}
+        return self._finish(self._marked(rows, hashes), names)
+
+    def table(
+        self,
+        section: str,
+        function: Callable[..., Rows | pd.DataFrame],
+        *,
+        sources: Iterable[str | Path],
+        figures: Iterable[str] = (),
+        **axes: object,
+    ) -> pd.DataFrame:
+        """The rows of `function(**axes)`, stored or replayed. Each axis is passed as a list."""
+        values = {name: [*map(_number, as_list(v))] for name, v in axes.items() if v is not None}
+        source_hash = code_hash(include_dir() / source for source in sources)
+        if not self.measuring:
+            rows = replay.rows_at(self._section(section), values, section)
+            return self._finish(self._marked(rows, dict.fromkeys(rows["barrier"], source_hash)))
+        for key, added in (("figures", figures), ("other_sections", [section])):
+            self.metadata[key] = sorted({*self.metadata.get(key, ()), *added})
+        made = function(**values)
+        defaults = {"device": self.card.name, "status": "ok", "traffic": "none"}
+        defaults |= {name: each[0] for name, each in values.items() if len(each) == 1}
+        made = made.to_dict("records") if isinstance(made, pd.DataFrame) else made
+        labelled = ({**defaults, **row, "source_hash": source_hash} for row in made)
+        return self._finish(self._record(section, labelled))
+
+    def say(self, markdown: str, **marks: object) -> None:
+        """Shows computed prose."""
+        display({"text/markdown": markdown, "text/plain": markdown}, metadata=marks, raw=True)  # type: ignore[no-untyped-call]
+
+    def _record(self, section: str, made: Rows) -> pd.DataFrame:
+        self.path = self.path or store.claim(self.name, self.card.name, *self._place)
+        rows: list[Mapping[str, Any]] = []
+        due = 0.0
+        try:
+            for row in made:
+                rows.append(row)
+                if (start := time.monotonic()) >= due:
+                    self._save(self.path, section, rows)
+                    # Saving takes at most a twentieth of the time, however long the table grows.
+                    due = start + max(1, 20 * (time.monotonic() - start))
+        finally:
+            self._save(self.path, section, rows)
+        return tabulate({"note": "", **row} for row in rows).assign(stale=False)
+
+    def _save(self, path: Path, section: str, rows: list[Mapping[str, Any]]) -> None:
+        if rows:
+            self._sections[section] = rows
+            every = self._sections.items()
+            table = tabulate(
+                {"note": "", **row, "section": name} for name, each in every for row in each
+            )
+            table.attrs["metadata"] = self.metadata
+            store.write(table, path)
+
+    def _section(self, section: str) -> pd.DataFrame:
+        names = self._recorded.get("section", ())
+        if section not in {*names}:
+            known = ", ".join(dict.fromkeys(names))
+            raise LabError(f"{self.path} has no section {section!r}; it has: {known}")
+        return self._recorded[names == section].drop(columns="section")
+
+    def _marked(self, rows: pd.DataFrame, hashes: Mapping[str, str]) -> pd.DataFrame:
+        rows = rows.assign(stale=store.is_stale(rows, hashes))
+        if stale := sorted({*rows.loc[rows["stale"], "barrier"]}):
+            names = ", ".join(f"`{name}`" for name in stale)
+            self.say(f"**Stale:** the source has changed since {names} ran.", **{STALE_MARK: stale})
+        return rows
+
+    def _finish(self, rows: pd.DataFrame, barriers: Sequence[str] = ()) -> pd.DataFrame:
+        """The same columns, types, digits and order, whether measured or replayed."""
+        used = [name for name in rows if name in (*FIXED, "note") or any(map(shown, rows[name]))]
+        table = from_csv(to_csv(rows[used]), self.name)
+        table.attrs["metadata"] = self.metadata
+        return sort(table, barriers)
+
+
+def _number(item: object) -> object:
+    return int(item) if isinstance(item, str) and item.isdigit() else item
+
+
+def _refuse_unknown_parameters() -> None:
+    """papermill only warns of a name that the parameters cell lacks, and then runs without it."""
+    shell = get_ipython()  # type: ignore[no-untyped-call]
+    cells = shell.user_ns.get("In", []) if shell else []
+    injected = [index for index, cell in enumerate(cells) if cell.startswith("# Parameters\n")]
+    if not injected:
+        return
+
+    def assigned(cell: str) -> list[str]:
+        names = (node for node in ast.walk(ast.parse(cell)) if isinstance(node, ast.Name))
+        return [name.id for name in names if isinstance(name.ctx, ast.Store)]
+
+    known = assigned(cells[injected[-1] - 1])
+    if unknown := [name for name in assigned(cells[injected[-1]]) if name not in known]:
+        raise LabError(f"unknown parameter {unknown[0]!r}; this notebook takes: {', '.join(known)}")
