@@ -1,6 +1,7 @@
 // The checking and timing loops, written once over any trial.
 #pragma once
 
+#include "clocks.cuh"
 #include "trial.cuh"
 
 namespace bl::harness {
@@ -11,21 +12,7 @@ template <class T> BL_DEVICE void check_loop(const Run& run, const typename T::A
   trial.finish();
 }
 
-// Aims the neighbouring traffic at the line below the state, and starts concurrent grids together.
-BL_DEVICE void join_surroundings(const Run& run) {
-  if (run.surroundings == nullptr) return;
-  store<Scope::device>(&run.surroundings->traffic_target, reinterpret_cast<u64>(run.state) - 128);
-  const u32 started = fetch_add<Scope::device>(&run.surroundings->grids_started, 1);
-  const u32 all_started = (started / run.grids + 1) * run.grids;
-  wait_until<Scope::device>(&run.surroundings->grids_started, Reached{}, all_started);
-}
-
-BL_DEVICE u64 traffic_done(const Run& run) {
-  return run.surroundings ? load<Scope::device>(&run.surroundings->traffic_done) : 0;
-}
-
-// Runs a warm-up pass and then the timed pass through the same code. Readings go straight to
-// memory: held in registers, they would lower the occupancy of the kernel being timed.
+// Runs a warm-up pass and then the timed pass through the same code.
 template <class T, Mode mode> BL_DEVICE void time_loop(const Run& run, const typename T::Axes& axes) {
   const u32 before_setup = cycles();
   T trial(run, axes);
@@ -36,19 +23,11 @@ template <class T, Mode mode> BL_DEVICE void time_loop(const Run& run, const typ
   u32 round = run.first_round;
 #pragma unroll 1
   for (u32 rounds = run.rounds / 4;; rounds = run.rounds) {
-    if (trial.is_timer()) {
-      run.sample->start_traffic = traffic_done(run);
-      run.sample->start_ns = nanoseconds();
-      run.sample->start_cycles = cycles();
-    }
+    if (trial.is_timer()) read_clocks_at_start(run);
     for (const u32 end = round + rounds; round != end; ++round) trial.template round<mode>(round);
     if (rounds == run.rounds) break;
   }
-  if (trial.is_timer()) {
-    run.sample->end_cycles = cycles();
-    run.sample->end_ns = nanoseconds();
-    run.sample->end_traffic = traffic_done(run);
-  }
+  if (trial.is_timer()) read_clocks_at_end(run);
   trial.finish();
 }
 

@@ -36,7 +36,11 @@ def card() -> Card:
     device = checked(cu.cuCtxGetDevice())
 
     def attribute(name: str) -> int:
-        return int(checked(cu.cuDeviceGetAttribute(_DEVICE[f"CU_DEVICE_ATTRIBUTE_{name}"], device)))
+        return int(
+            checked(
+                cu.cuDeviceGetAttribute(getattr(_DEVICE, f"CU_DEVICE_ATTRIBUTE_{name}"), device)
+            )
+        )
 
     version = checked(cu.cuDriverGetVersion())
     release = Path("/sys/module/nvidia/version")
@@ -91,11 +95,11 @@ class Kernel:
         self._function = function
 
     def set(self, attribute: str, value: int) -> None:
-        name = _FUNCTION[f"CU_FUNC_ATTRIBUTE_{attribute}"]
+        name = getattr(_FUNCTION, f"CU_FUNC_ATTRIBUTE_{attribute}")
         checked(cu.cuFuncSetAttribute(self._function, name, value))
 
     def get(self, attribute: str) -> int:
-        name = _FUNCTION[f"CU_FUNC_ATTRIBUTE_{attribute}"]
+        name = getattr(_FUNCTION, f"CU_FUNC_ATTRIBUTE_{attribute}")
         return int(checked(cu.cuFuncGetAttribute(name, self._function)))
 
     def resident_blocks(self, shape: Shape) -> int:
@@ -133,7 +137,7 @@ def _config(shape: Shape, on: cupy.cuda.Stream, how: str = "plain") -> Any:
 
     def attribute(name: str) -> Any:
         attributes.append(cu.CUlaunchAttribute())
-        attributes[-1].id = _LAUNCH[f"CU_LAUNCH_ATTRIBUTE_{name}"]
+        attributes[-1].id = getattr(_LAUNCH, f"CU_LAUNCH_ATTRIBUTE_{name}")
         return attributes[-1].value
 
     if how == "cooperative":

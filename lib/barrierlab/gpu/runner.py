@@ -67,11 +67,11 @@ class Runner:
         self.surroundings = 0
         self._offset = self._rounds_run = 0
         self._axes = self._own_axes()
-        self._refuse_unless_resident()
+        self.refuse_unless_resident()
         for grid in self.grids:
             memory(grid).reserve(self.shape.payload_bytes)
 
-    def _refuse_unless_resident(self) -> None:
+    def refuse_unless_resident(self) -> None:
         card, shape = driver.card(), self.shape
         room = min(self.module.kernel(name).resident_blocks(shape) for name in self.kernels)
         beside = ""
@@ -154,6 +154,9 @@ class Runner:
     def sample(self, rounds: int, placement: int) -> Reading:
         self.reset(placement)
         self.run("bl_time", rounds)
+        return self.reading(rounds)
+
+    def reading(self, rounds: int) -> Reading:
         sample = dict(
             zip(SAMPLE.names or (), driver.read(memory().sample, SAMPLE).item(), strict=True)
         )

@@ -1,0 +1,34 @@
+// What the timer thread does. Its readings go straight to memory: held in registers, they would
+// lower the occupancy of the kernel being timed.
+#pragma once
+
+#include "run.cuh"
+
+namespace bl::harness {
+
+// Aims the neighbouring traffic at the line below the state, and starts concurrent grids together.
+BL_DEVICE void join_surroundings(const Run& run) {
+  if (run.surroundings == nullptr) return;
+  store<Scope::device>(&run.surroundings->traffic_target, reinterpret_cast<u64>(run.state) - 128);
+  const u32 started = fetch_add<Scope::device>(&run.surroundings->grids_started, 1);
+  const u32 all_started = (started / run.grids + 1) * run.grids;
+  wait_until<Scope::device>(&run.surroundings->grids_started, Reached{}, all_started);
+}
+
+BL_DEVICE u64 traffic_done(const Run& run) {
+  return run.surroundings ? load<Scope::device>(&run.surroundings->traffic_done) : 0;
+}
+
+BL_DEVICE void read_clocks_at_start(const Run& run) {
+  run.sample->start_traffic = traffic_done(run);
+  run.sample->start_ns = nanoseconds();
+  run.sample->start_cycles = cycles();
+}
+
+BL_DEVICE void read_clocks_at_end(const Run& run) {
+  run.sample->end_cycles = cycles();
+  run.sample->end_ns = nanoseconds();
+  run.sample->end_traffic = traffic_done(run);
+}
+
+}  // namespace bl::harness

@@ -1,0 +1,22 @@
+// Programmatic dependent launch, sm_90 and later. In a kernel launched plainly, both return at once.
+#pragma once
+
+#include "platform.cuh"
+
+#if !defined(BL_HOST) && !defined(__HIP__) && !defined(__HIPCC_RTC__)
+namespace bl {
+
+// Lets the next kernel start, once every block has called this or exited. Orders no memory.
+template <int arch = sm> BL_DEVICE void launch_dependents() {
+  static_assert(arch >= 90, "dependent launch needs sm_90");
+  asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+}
+
+// Returns when the kernel before has finished and its writes are visible.
+template <int arch = sm> BL_DEVICE void wait_for_prior_grid() {
+  static_assert(arch >= 90, "dependent launch needs sm_90");
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+}
+
+}  // namespace bl
+#endif
