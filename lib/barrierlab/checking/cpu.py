@@ -1,0 +1,152 @@
+"""The CPU checker: a barrier's own text, run under many seeded schedules of the model."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Lock
+
+from ..catalogue import Header
+from ..compiler import CompileError, compile_program, trial_program
+from ..errors import LabError, Unsupported
+from ..plan import Trial
+from ..worker import KernelLost, Worker
+from .host_bench import MODELLED_CARD, Case, HostBench, Mutant
+from .host_build import build_model, build_subject
+from .scenarios import Finding, describe_case, examples_of, near_wrap, relaunch, trials_of
+from .symbols import code_at, label, source_lines
+from .verdict import Step, Verdict
+
+SCHEDULES = 1000
+# A case gets no more schedules once it has had its share of this many steps for each one asked.
+STEPS_A_SCHEDULE = 4000
+_LAUNCHES = ((5, 4), (2, 1, 3), (9,), (1, 1, 4))
+_WRAP_TURN = 2
+# These say that the header could not be run, and nothing of what it promises.
+_NOT_VIOLATIONS = ("crash", "endless loop", "unmodelled")
+_MODEL_BUILD = Lock()
+
+
+@dataclass
+class Outcome:
+    schedules: int = 0
+    wrap_checked: bool = True
+    finding: Finding | None = None
+    seed: int = 0
+    ordering_sites: set[tuple[Path, int, str, int, int]] = field(default_factory=set)
+
+
+def explore(
+    model: Path, cases: Sequence[Case], seeds: range, mutants: Mapping[Path, Mutant]
+) -> Outcome:
+    """Runs in the worker. A seed alone decides the case, the scenario and every choice in it."""
+    outcome, steps = Outcome(), Counter[int]()
+    for seed in seeds:
+        turn, index = divmod(seed, len(cases))
+        if steps[index] > len(seeds) * STEPS_A_SCHEDULE / len(cases):
+            continue
+        case = cases[index]
+        bench = HostBench(model, case, seed, mutants.get(case.subject))
+        try:
+            if turn % 256 == _WRAP_TURN and index < 2:
+                outcome.wrap_checked &= near_wrap(bench)
+            else:
+                relaunch(bench, _LAUNCHES[turn % len(_LAUNCHES)])
+                steps[index] += bench.steps
+        except Finding as finding:
+            outcome.finding, outcome.seed = finding, seed
+            break
+        outcome.schedules += 1
+        outcome.ordering_sites |= {(case.subject, *site) for site in bench.ordering_sites()}
+    return outcome
+
+
+def _model() -> Path:
+    with _MODEL_BUILD:
+        return build_model()
+
+
+def _subject(trial: Trial) -> Path:
+    try:
+        return build_subject(trial)
+    except CompileError as error:
+        # A mistake in the header is one for the GPU's compiler too, whose words are then the ones.
+        compile_program(trial_program(trial), f"sm_{max(trial.header.min_arch, 90)}", ptx=True)
+        errors = [line for line in str(error).splitlines() if "error" in line.lower()] or [error]
+        raise Unsupported(f"it uses something that the CPU checker lacks: {errors[0]}") from None
+
+
+def prepare(header: Header) -> tuple[Path, list[Case]]:
+    """The model and the header's cases, compiled."""
+    if "host" not in header.backends:
+        raise Unsupported("it has no host back end")
+    trials, refusal = [], "it has no case that the CPU checker can run"
+    for trial in trials_of(header, examples_of(header)):
+        try:
+            header.family.shape(trial.point, MODELLED_CARD)
+            trials.append(trial)
+        except Unsupported as error:
+            refusal = str(error)
+    if not trials:
+        raise Unsupported(refusal)
+    distinct = {trial.subject(): trial for trial in trials}
+    with ThreadPoolExecutor(2) as pool:
+        model = pool.submit(_model)
+        subjects = dict(zip(distinct, pool.map(_subject, distinct.values()), strict=True))
+    widths = (32, 64) if "hip" in header.backends else (32,)
+    cases = [Case(trial, subjects[trial.subject()], width) for width in widths for trial in trials]
+    return model.result(), cases
+
+
+@contextmanager
+def own_worker() -> Iterator[Worker]:
+    worker = Worker()
+    try:
+        worker.start()
+        yield worker
+    finally:
+        worker.stop()
+
+
+def check_on_cpu(header: Header, seed: int, schedules: int) -> Verdict:
+    try:
+        with own_worker() as worker:
+            model, cases = prepare(header)
+            seeds = range(seed, seed + schedules)
+            outcome = worker.call(
+                f"{__name__}:explore", model, cases, seeds, {}, silence_s=30 + schedules / 20
+            )
+    except (LabError, KernelLost) as error:
+        detail = "it crashed the checker or never ended" if isinstance(error, KernelLost) else error
+        if not isinstance(error, Unsupported | KernelLost):
+            raise
+        return Verdict(header.name, "cpu", "not checked", str(detail))
+    if (finding := outcome.finding) is None:
+        caveat = "" if outcome.wrap_checked else "; counter wrap was not checked"
+        detail = f"no violation in {outcome.schedules} schedules{caveat}"
+        return Verdict(header.name, "cpu", "pass", detail)
+    case = cases[outcome.seed % len(cases)]
+    width = f"warps of {case.warp_size}" if "hip" in header.backends else ""
+    return Verdict(
+        header.name,
+        "cpu",
+        "not checked" if finding.kind in _NOT_VIOLATIONS else "violation",
+        f"{finding.kind}: {finding.message}",
+        finding.kind,
+        ", ".join(filter(None, [describe_case(case.trial), width, finding.during])),
+        outcome.seed,
+        _trace(header, case, finding),
+    )
+
+
+def _trace(header: Header, case: Case, finding: Finding) -> list[Step]:
+    """Each step at its line in the header itself, or else at the innermost line that there is."""
+    calls = source_lines(case.subject, [site for site, _, _ in finding.steps])
+    steps = []
+    for site, who, what in finding.steps:
+        lines = [line for line in calls[site] if line[0] == header.path] or calls[site]
+        where = (label(lines[0]), code_at(lines[0])) if lines else ("", "")
+        steps.append(Step(who, what, *where))
+    return steps

@@ -1,0 +1,153 @@
+"""Launching a compiled barrier under the model. A barrier may crash, so this runs in a worker."""
+
+import ctypes
+import os
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from ..card import Card
+from ..faults import describe_fault, describe_hang
+from ..plan import Trial
+from ..sources import struct_dtype
+from .scenarios import Finding
+
+MODELLED_CARD = Card("model", 90, 4, 2000, 2048, 32, 227 << 10, 1 << 20, "")
+MAX_STATE_BYTES = 1 << 25
+_MOST_PARTICIPANTS = 1 << 14
+_RUN, _FAULT = (struct_dtype("harness/run.cuh", name) for name in ("Run", "Fault"))
+_LAUNCH = struct_dtype("platform/host/model/launch.h", "Launch")
+
+
+@dataclass(frozen=True)
+class Case:
+    trial: Trial
+    subject: Path
+    warp_size: int = 32
+
+
+@dataclass(frozen=True)
+class Mutant:
+    """Calls, as offsets into one subject's code, and the `Scope` and `Order` that they get."""
+
+    sites: tuple[int, ...] = ()
+    scope: int = 0
+    order: int = 0
+
+
+@cache
+def load_model(path: Path) -> ctypes.CDLL:
+    model = ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL)
+    for function in (model.bl_load, model.bl_launch, model.bl_ordering_sites):
+        function.restype = ctypes.c_char_p
+    model.bl_state_layout.restype = ctypes.POINTER(ctypes.c_uint64)
+    return model
+
+
+def _zeros(size: int, alignment: int = 256) -> np.ndarray:
+    """With room on both sides, so that a stray access is seen and reaches nothing else."""
+    room = np.zeros(size + 3 * alignment, "u1")
+    start = alignment + -room.ctypes.data % alignment
+    return room[start : start + size]
+
+
+def _struct(dtype: np.dtype, fields: dict[str, int]) -> np.ndarray:
+    struct = _zeros(dtype.itemsize).view(dtype)
+    for name, value in fields.items():
+        struct[name] = value
+    return struct
+
+
+class HostBench:
+    """One case under one seed. Each launch draws its schedule from the seed and its own number."""
+
+    def __init__(self, model: Path, case: Case, seed: int, mutant: Mutant | None = None) -> None:
+        self._model, self._case, self._seed = load_model(model), case, seed
+        self._mutant = mutant or Mutant()
+        self._shape = case.trial.header.family.shape(case.trial.point, MODELLED_CARD)
+        self._launches = self.steps = 0
+
+    def reset(self) -> None:
+        if error := self._model.bl_load(os.fsencode(self._case.subject)):
+            raise Finding("unmodelled", f"it needs {error.decode().rpartition(': ')[2]}")
+        self._state_bytes, alignment = self._model.bl_state_layout()[:2]
+        if self._state_bytes > MAX_STATE_BYTES:
+            limit = f"the limit is {MAX_STATE_BYTES}"
+            raise Finding("unmodelled", f"its State has {self._state_bytes} B; {limit}")
+        self._state = _zeros(self._state_bytes + -self._state_bytes % 8, max(alignment, 256))
+        self._payload = _zeros(self._shape.payload_bytes)
+        self._progress = _zeros(4 * _MOST_PARTICIPANTS).view("u4")
+        self._rounds_run = 0
+
+    def read_state(self) -> np.ndarray:
+        return self._state.view("u4").copy()
+
+    def write_state(self, words: np.ndarray) -> None:
+        self._state.view("u4")[:] = words
+
+    def run(self, rounds: int) -> None:
+        trial, shape, mutant = self._case.trial, self._shape, self._mutant
+        family, fault = trial.header.family, _struct(_FAULT, {})
+        run = _struct(
+            _RUN,
+            trial.run_fields(MODELLED_CARD.clock_mhz)
+            | {
+                "state": self._state.ctypes.data,
+                "payload": self._payload.ctypes.data,
+                "progress": self._progress.ctypes.data,
+                "fault": fault.ctypes.data,
+                "first_round": self._rounds_run,
+                "rounds": rounds,
+                "seed": self._seed % 2**32,
+            },
+        )
+        axes = _struct(struct_dtype(family.harness, "Axes"), family.run_time_axes(trial.point))
+        sites = np.array(mutant.sites, "u8")
+        self._launches += 1
+        launch = _struct(
+            _LAUNCH,
+            {
+                "seed": self._seed << 16 | self._launches,
+                "run": run.ctypes.data,
+                "axes": axes.ctypes.data,
+                "state_bytes": self._state_bytes,
+                "payload_bytes": shape.payload_bytes,
+                "mutated_sites": sites.ctypes.data,
+                "mutated_site_count": len(sites),
+                "mutant_scope": mutant.scope,
+                "mutant_order": mutant.order,
+                "blocks": shape.blocks,
+                "grid_y": shape.grid_yz[0],
+                "grid_z": shape.grid_yz[1],
+                "threads": shape.threads,
+                "block_y": shape.block_yz[0],
+                "block_z": shape.block_yz[1],
+                "cluster": shape.cluster,
+                "shared_bytes": shape.shared_bytes,
+                "warp_size": self._case.warp_size,
+                "blocks_are_devices": family.participants_are == "PEs",
+            },
+        )
+        steps = ctypes.c_uint64()
+        report = self._model.bl_launch(ctypes.c_void_p(launch.ctypes.data), ctypes.byref(steps))
+        self.steps += steps.value
+        self._rounds_run += rounds
+        if report:
+            raise self._finding(report.decode(errors="replace"), fault[0])
+
+    def ordering_sites(self) -> list[tuple[int, str, int, int]]:
+        """Each call since `reset` that ordered memory: its site, kind, `Scope` and `Order`."""
+        lines = (line.split("\t") for line in self._model.bl_ordering_sites().decode().splitlines())
+        return [(int(site), kind, int(scope), int(order)) for site, kind, scope, order in lines]
+
+    def _finding(self, report: str, fault: np.void) -> Finding:
+        (kind, message), *steps = (line.split("\t") for line in report.splitlines())
+        if kind == "harness":
+            kind, message = describe_fault(fault).split(": ", 1)  # type: ignore[arg-type]
+        if kind == "deadlock":
+            progress = self._progress[: self._case.trial.point["participants"]]
+            message += describe_hang(progress).replace(":", ";", 1)
+        trace = tuple((int(site), who, what) for site, who, what in steps)
+        return Finding(kind, message, trace, ends_process=kind in ("crash", "endless loop"))

@@ -1,0 +1,71 @@
+"""Compiling the model, and a barrier to run under it, with the host's C++ compiler."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from ..compiler import CompileError, Program, cached, program_of
+from ..errors import Unsupported
+from ..paths import include_dir
+from ..plan import Trial
+
+COMPILE_DEADLINE_S = 60
+_COMMON = ("-std=c++17", "-DBL_HOST", "-shared", "-fPIC", "-pipe", "-fno-exceptions", "-w")
+# The fortified longjmp refuses to change stacks.
+_MODEL = ("-O2", "-U_FORTIFY_SOURCE", "-fno-semantic-interposition", "-Wl,-Bsymbolic", "-ldl")
+# The sanitizer's hooks without its library, which the model replaces. -Og keeps each access as
+# it is written.
+_SUBJECT = (
+    *("-Og", "-g1", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-gnu-unique"),
+    *("-fsanitize=thread", "-nodefaultlibs", "-fno-threadsafe-statics"),
+    "--param=tsan-distinguish-volatile=1",
+    "--param=tsan-instrument-func-entry-exit=0",
+)
+
+
+@cache
+def _compiler() -> tuple[str, str]:
+    for tool in ("g++", "addr2line"):
+        if shutil.which(tool) is None:
+            raise Unsupported(f"needs {tool} on the PATH: install GCC 11 or later, with binutils")
+    return "g++", subprocess.check_output(["g++", "--version"], text=True)
+
+
+def _build(program: Program, options: Sequence[str]) -> Path:
+    compiler, version = _compiler()
+    folders = (include_dir(), include_dir() / "platform/host/include")
+    options = (*_COMMON, *options, *(f"-I{folder}" for folder in folders))
+
+    def build() -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            command = [compiler, "-xc++", "-", *options, *program.options, "-o", f"{folder}/out"]
+            try:
+                done = subprocess.run(
+                    command,
+                    input=os.fsencode(program.text),
+                    capture_output=True,
+                    timeout=COMPILE_DEADLINE_S,
+                )
+            except subprocess.TimeoutExpired:
+                raise CompileError(f"{compiler} did not end in {COMPILE_DEADLINE_S} s") from None
+            if done.returncode:
+                raise CompileError(done.stderr.decode(errors="replace"))
+            return Path(folder, "out").read_bytes()
+
+    return cached(program, (version, *options), build)
+
+
+def build_model() -> Path:
+    return _build(program_of("platform/host/model/entry.cpp"), _MODEL)
+
+
+def build_subject(trial: Trial) -> Path:
+    """The harness's checking loop around one barrier."""
+    body = f'using Subject = {trial.subject()};\n#include "harness/host.cuh"\n'
+    program = program_of(trial.header.family.harness, trial.header.path, body=body)
+    files = (*program.files, include_dir() / "harness/host.cuh")
+    return _build(Program(program.text, files, program.options), _SUBJECT)
