@@ -14,3 +14,14 @@
 #include "cuda/mbarrier.cuh"
 #include "cuda/named_barrier.cuh"
 #endif
+
+namespace bl::chip {
+
+// Tells ptxas how often the code here runs, so that it lays the common path out straight.
+template <u32 times> BL_DEVICE void hint_frequency() {
+#if defined(__CUDA_ARCH__) && __CUDACC_VER_MAJOR__ >= 13
+  asm volatile(".pragma \"frequency %0\";" ::"n"(times));
+#endif
+}
+
+}  // namespace bl::chip

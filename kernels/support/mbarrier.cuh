@@ -1,6 +1,6 @@
 // The hardware mbarrier, as an object in shared memory. An operation that the architecture lacks
-// does not compile. A wait names the parity of a phase: 0 for the first, then 1, 0, ...
-// It may name only the current phase or the one before.
+// does not compile. A wait names a phase, counted from 0, by its number or by its parity, which is
+// all that the hardware keeps: so it may name only the current phase or the one before.
 #pragma once
 
 #include "../platform/onchip.cuh"
@@ -11,7 +11,6 @@ namespace bl {
 BL_CHECKED(TxBytes, n < 1 << 20, "a transaction byte count must be 0 to 1048575");
 BL_CHECKED(BulkBytes, n % 16 == 0 && n >= 16 && n < 1 << 20,
            "a bulk copy's byte count must be a multiple of 16, from 16 to 1048560");
-BL_CHECKED(Parity, n < 2, "a phase parity must be 0 or 1");
 BL_CHECKED(ClusterRank, n < 16, "a cluster rank must be 0 to 15");
 
 // The same mbarrier in a block of this cluster, which must have initialised it and not have exited.
@@ -19,7 +18,7 @@ BL_CHECKED(ClusterRank, n < 16, "a cluster rank must be 0 to 15");
 template <int arch = sm> class PeerMbarrier {
  public:
   BL_DEVICE PeerMbarrier(u64* word, ClusterRank rank) : word_(word), rank_(rank.value) {
-    BL_REQUIRE(rank_ < chip::cluster_blocks<arch>(), "a peer's rank must be below the cluster size");
+    BL_REQUIRE(rank_ < chip::cluster_blocks(), "a peer's rank must be below the cluster size");
   }
 
   template <Scope scope = Scope::cluster, Order order = Order::release>
@@ -30,8 +29,8 @@ template <int arch = sm> class PeerMbarrier {
   BL_DEVICE void arrive_expect_tx(TxBytes bytes) const {
     chip::mbarrier_arrive_expect_tx_peer<scope, order>(word_, rank_, bytes.value);
   }
-  BL_DEVICE void expect_tx(TxBytes bytes) const { chip::mbarrier_expect_tx_peer<arch>(word_, rank_, bytes.value); }
-  BL_DEVICE void complete_tx(TxBytes bytes) const { chip::mbarrier_complete_tx_peer<arch>(word_, rank_, bytes.value); }
+  BL_DEVICE void expect_tx(TxBytes bytes) const { chip::mbarrier_expect_tx_peer(word_, rank_, bytes.value); }
+  BL_DEVICE void complete_tx(TxBytes bytes) const { chip::mbarrier_complete_tx_peer(word_, rank_, bytes.value); }
 
   BL_DEVICE void arrive_if(bool condition) const {
     if (condition) arrive();
@@ -42,7 +41,7 @@ template <int arch = sm> class PeerMbarrier {
     chip::store_async(to, value, word_, rank_);
   }
   BL_DEVICE void bulk_copy(void* to, const void* from_shared, BulkBytes bytes) const {
-    chip::bulk_copy_to_peer<arch>(to, from_shared, bytes.value, word_, rank_);
+    chip::bulk_copy_to_peer(to, from_shared, bytes.value, word_, rank_);
   }
 
  private:
@@ -54,9 +53,9 @@ template <int arch = sm> class PeerMbarrier {
 template <int arch = sm> class BasicMbarrier {
  public:
   // Others may use it after a block barrier; peers, after `publish_mbarriers`.
-  BL_DEVICE void init(ArrivalCount count) { chip::mbarrier_init<arch>(&word_, count.value); }
+  BL_DEVICE void init(ArrivalCount count) { chip::mbarrier_init(&word_, count.value); }
   // Needed before its memory is initialised again, or used for anything else.
-  BL_DEVICE void inval() { chip::mbarrier_inval<arch>(&word_); }
+  BL_DEVICE void inval() { chip::mbarrier_inval(&word_); }
 
   template <Scope scope = Scope::block, Order order = Order::release> BL_DEVICE void arrive() {
     chip::mbarrier_arrive<scope, order>(&word_);
@@ -69,50 +68,50 @@ template <int arch = sm> class BasicMbarrier {
   BL_DEVICE void arrive_expect_tx(TxBytes bytes) {
     chip::mbarrier_arrive_expect_tx<scope, order>(&word_, bytes.value);
   }
-  BL_DEVICE void expect_tx(TxBytes bytes) { chip::mbarrier_expect_tx<arch>(&word_, bytes.value); }
-  BL_DEVICE void complete_tx(TxBytes bytes) { chip::mbarrier_complete_tx<arch>(&word_, bytes.value); }
+  BL_DEVICE void expect_tx(TxBytes bytes) { chip::mbarrier_expect_tx(&word_, bytes.value); }
+  BL_DEVICE void complete_tx(TxBytes bytes) { chip::mbarrier_complete_tx(&word_, bytes.value); }
 
   // One of the counted arrivals, made when this thread's earlier cp.async copies are done.
-  BL_DEVICE void arrive_after_copies() { chip::cp_async_arrive_noinc<arch>(&word_); }
+  BL_DEVICE void arrive_after_copies() { chip::cp_async_arrive_noinc(&word_); }
   // Keeps the phase open until then, and is not counted.
-  BL_DEVICE void hold_for_copies() { chip::cp_async_arrive<arch>(&word_); }
+  BL_DEVICE void hold_for_copies() { chip::cp_async_arrive(&word_); }
 
   // Completes as many bytes here. Both addresses are multiples of 16.
   BL_DEVICE void bulk_copy(void* to_shared, const void* from_global, BulkBytes bytes) {
-    chip::bulk_copy<arch>(to_shared, from_global, bytes.value, &word_);
+    chip::bulk_copy(to_shared, from_global, bytes.value, &word_);
   }
 
   BL_DEVICE PeerMbarrier<arch> peer(ClusterRank rank) { return {&word_, rank}; }
 
   // Whether the phase has ended. `peek` never blocks; `try_wait` may, for a while.
   // Data from another block needs Scope::cluster.
-  template <Scope scope = Scope::block, Order order = Order::acquire> BL_DEVICE bool peek(Parity parity) {
-    return chip::mbarrier_test_wait<scope, order>(&word_, parity.value);
+  template <Scope scope = Scope::block, Order order = Order::acquire> BL_DEVICE bool peek(u32 phase) {
+    return chip::mbarrier_test_wait<scope, order>(&word_, phase % 2);
   }
-  template <Scope scope = Scope::block, Order order = Order::acquire> BL_DEVICE bool try_wait(Parity parity) {
-    return chip::mbarrier_try_wait<scope, order>(&word_, parity.value);
+  template <Scope scope = Scope::block, Order order = Order::acquire> BL_DEVICE bool try_wait(u32 phase) {
+    return chip::mbarrier_try_wait<scope, order>(&word_, phase % 2);
   }
   template <Scope scope = Scope::block, Order order = Order::acquire>
-  BL_DEVICE bool try_wait(Parity parity, u32 suspend_ns) {
-    return chip::mbarrier_try_wait<scope, order>(&word_, parity.value, suspend_ns);
+  BL_DEVICE bool try_wait(u32 phase, u32 suspend_ns) {
+    return chip::mbarrier_try_wait<scope, order>(&word_, phase % 2, suspend_ns);
   }
 
   // Blocks, by try_wait where the card has it.
-  template <Scope scope = Scope::block, Order order = Order::acquire> BL_DEVICE void wait(Parity parity) {
-    if constexpr (arch >= 90) until(parity, [&] { return try_wait<scope, order>(parity); });
-    else spin<scope, order>(parity);
+  template <Scope scope = Scope::block, Order order = Order::acquire> BL_DEVICE void wait(u32 phase) {
+    if constexpr (arch >= 90) until(phase, [&] { return try_wait<scope, order>(phase); });
+    else spin<scope, order>(phase);
   }
   template <Scope scope = Scope::block, Order order = Order::acquire>
-  BL_DEVICE void wait(Parity parity, u32 suspend_ns) {
-    until(parity, [&] { return try_wait<scope, order>(parity, suspend_ns); });
+  BL_DEVICE void wait(u32 phase, u32 suspend_ns) {
+    until(phase, [&] { return try_wait<scope, order>(phase, suspend_ns); });
   }
-  template <Scope scope = Scope::block, Order order = Order::acquire> BL_DEVICE void spin(Parity parity) {
-    until(parity, [&] { return peek<scope, order>(parity); });
+  template <Scope scope = Scope::block, Order order = Order::acquire> BL_DEVICE void spin(u32 phase) {
+    until(phase, [&] { return peek<scope, order>(phase); });
   }
 
   // Where the condition is false these do nothing, and there is nothing to wait for: they say true.
-  BL_DEVICE bool peek_if(bool condition, Parity parity) { return !condition || peek(parity); }
-  BL_DEVICE bool try_wait_if(bool condition, Parity parity) { return !condition || try_wait(parity); }
+  BL_DEVICE bool peek_if(bool condition, u32 phase) { return !condition || peek(phase); }
+  BL_DEVICE bool try_wait_if(bool condition, u32 phase) { return !condition || try_wait(phase); }
   BL_DEVICE void arrive_if(bool condition) {
     if (condition) arrive();
   }
@@ -121,10 +120,15 @@ template <int arch = sm> class BasicMbarrier {
   }
 
  private:
-  // The first attempt stands apart, so that a wait that succeeds at once pays nothing for the bound.
-  template <class Attempt> BL_DEVICE static void until(Parity parity, Attempt ended) {
-    if (__builtin_expect(ended(), true)) return;
-    for (Poll poll; !ended();) poll.again(parity.value, parity.value ^ 1);
+  // A wait that succeeds at once pays nothing for the bound, not even a jump over it.
+  template <class Attempt> BL_DEVICE static void until(u32 phase, Attempt ended) {
+    chip::hint_frequency<1000>();
+    if (!ended()) {
+      chip::hint_frequency<1>();
+      for (Poll poll; !ended(); poll.again(phase + 1, phase)) chip::hint_frequency<1>();
+      chip::hint_frequency<1>();
+    }
+    chip::hint_frequency<1000>();
   }
 
   u64 word_;
@@ -134,9 +138,9 @@ using Mbarrier = BasicMbarrier<>;
 
 // By every thread of the cluster, after `init`: from here on, peers may signal this block.
 template <int arch = sm> BL_DEVICE void publish_mbarriers() {
-  chip::fence_mbarrier_init<arch>();  // far cheaper than a release of all memory
-  chip::cluster_arrive<Order::relaxed, arch>();
-  chip::cluster_wait<arch>();
+  chip::fence_mbarrier_init();  // far cheaper than a release of all memory
+  chip::cluster_arrive<Order::relaxed>();
+  chip::cluster_wait();
 }
 
 }  // namespace bl

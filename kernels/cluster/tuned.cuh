@@ -1,0 +1,28 @@
+// summary: The hardware barrier behind a fence for each block's own shared memory only.
+// type: bl::cluster::Tuned
+// orders: shared memory
+// backends: cuda host
+// min_arch: sm_90
+// participants: 2..16
+#pragma once
+
+#include "../platform/onchip.cuh"
+
+namespace bl::cluster {
+
+// Write your own block's shared memory, meet, then read any block's. It does not order global
+// memory, nor writes into a peer's shared memory: use cluster/hardware for those.
+struct Tuned {
+  struct State {};
+
+  BL_DEVICE explicit Tuned(State*) {}
+
+  BL_DEVICE void arrive() {
+    chip::fence_release_own_shared();  // those writes never leave the SM, so neither does the fence
+    chip::cluster_arrive<Order::relaxed>();
+  }
+  BL_DEVICE void wait() { chip::cluster_wait(); }
+  BL_DEVICE void sync() { arrive(), wait(); }
+};
+
+}  // namespace bl::cluster

@@ -1,0 +1,31 @@
+// summary: One thread expects the tile's bytes and hands the copy engine one bulk copy.
+// type: bl::pipeline::Bulk
+// orders: its own payload
+// backends: cuda host
+// min_arch: sm_90
+// participants: 1..28
+#pragma once
+
+#include "../support/stage_ring.cuh"
+
+namespace bl::pipeline {
+
+template <u32 stages, u32 bytes> class Bulk : public StageRing<stages, bytes> {
+  using Ring = StageRing<stages, bytes>;
+
+ public:
+  BL_DEVICE Bulk(typename Ring::State* state, u32 consumer_warps)
+      : Ring(state, Constant<1>{}, consumer_warps) {}
+
+  // If this kernel wrote `global`, it must have called chip::fence_async_proxy_global since.
+  BL_DEVICE void push(const Vector* global) {
+    if (producer_rank() != 0) return;
+    Vector* tile = this->claim();
+    // The copy's completion publishes the tile; this thread has written nothing to release.
+    this->full().template arrive_expect_tx<Scope::block, Order::relaxed>(Constant<bytes>{});
+    this->full().bulk_copy(tile, global, Constant<bytes>{});
+    this->advance();
+  }
+};
+
+}  // namespace bl::pipeline

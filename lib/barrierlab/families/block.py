@@ -1,0 +1,54 @@
+"""The threads of one block meet, all together or in groups of warps."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from ..axes import Axis, Value, upto
+from ..card import Card
+from ..errors import Unsupported
+from .base import Point, Shape
+from .onchip import WARP, OnChip
+
+
+class Block(OnChip):
+    name = "block"
+    trial = "BlockTrial"
+    baseline = "block/syncthreads"
+    participants_are = "threads"
+    axes: ClassVar[Mapping[str, Axis]] = {
+        **OnChip.axes,
+        "groups": Axis("equal groups of the threads, each with its own barrier", upto(8, 1)),
+    }
+    defaults: ClassVar[Mapping[str, Value]] = {
+        **OnChip.defaults,
+        "work_ns": 0,
+        "groups": 1,
+        "shared_traffic": "none",
+    }
+
+    def default_participants(self, card: Card) -> list[int]:
+        return [64, 256, 1024]
+
+    def settle(self, point: Point) -> Point:
+        return {**point, "threads": point["participants"]}
+
+    def shape(self, point: Point, card: Card) -> Shape:
+        threads, groups = point["threads"], point["groups"]
+        if groups > 1 and threads % (groups * WARP):
+            raise Unsupported(f"{threads} threads do not make {groups} groups of whole warps")
+        shape = Shape(1, threads, shared_bytes=2 * threads * max(point["payload_bytes"], 4))
+        return self.with_neighbours(shape, point, card)
+
+    def subject(self, barrier: str, point: Point) -> str:
+        return self.trial_type(point, barrier, point["threads"], point["groups"])
+
+    def examples(self) -> list[Point]:
+        return [
+            {"participants": 64},
+            {"participants": 40},
+            {"participants": 128, "groups": 2},
+            {"participants": 1},
+        ]
+
+
+FAMILY = Block()

@@ -1,0 +1,55 @@
+"""Warpgroups take turns, in order and one at a time. Times are for one hand-off."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from ..axes import Axis, Value, upto
+from ..card import Card
+from .base import Point, Shape
+from .onchip import WARPGROUP, OnChip, with_arguments
+
+# Out of order, so that a barrier that mistakes a group for its id is caught.
+_IDS = {
+    "user": ("bl::UserIds", (6, 4, 7, 0, 2, 5, 1, 3)),
+    "reserved": ("bl::ReservedIds", (6, 4, 1, 15, 2, 7, 3, 5)),
+}
+
+
+class Handoff(OnChip):
+    name = "handoff"
+    trial = "HandoffTrial"
+    baseline = "handoff/notify_all"
+    participants_are = "warpgroups"
+    runner = "barrierlab.gpu.handoff:HandoffRunner"
+    axes: ClassVar[Mapping[str, Axis]] = {
+        **OnChip.axes,
+        "ids": Axis("which named barriers the groups wait on", words=tuple(_IDS)),
+        "tile_turns": Axis("turns between a set-up and its drain; 0 for all", upto(1024)),
+    }
+    defaults: ClassVar[Mapping[str, Value]] = {
+        **OnChip.defaults,
+        "ids": "user",
+        "tile_turns": 0,
+        "shared_traffic": "none",
+    }
+
+    def default_participants(self, card: Card) -> list[int]:
+        return [2, 4, 8]
+
+    def settle(self, point: Point) -> Point:
+        return {**point, "threads": WARPGROUP * point["participants"]}
+
+    def shape(self, point: Point, card: Card) -> Shape:
+        slots = point["participants"] * max(point["payload_bytes"], 4 * WARPGROUP)
+        return self.with_neighbours(Shape(1, point["threads"], shared_bytes=slots), point, card)
+
+    def subject(self, barrier: str, point: Point) -> str:
+        groups, (kind, ids) = point["participants"], _IDS[point["ids"]]
+        turns = with_arguments(barrier, with_arguments(kind, *ids[:groups]))
+        return self.trial_type(point, turns, groups, point["tile_turns"])
+
+    def examples(self) -> list[Point]:
+        return [{"participants": 2}, {"participants": 3, "ids": "reserved"}]
+
+
+FAMILY = Handoff()
