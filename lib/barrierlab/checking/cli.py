@@ -2,8 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
+from ..catalogue import find
+from ..errors import Unsupported
 from .cpu import SCHEDULES
-from .run import check
+from .mutation import mutate
+from .run import CHECKERS, check
 
 EXIT_STATUS = {"pass": 0, "violation": 1, "not checked": 2}
 
@@ -12,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("barriers", nargs="+", metavar="FILE", help="a header, a name or a glob")
     parser.add_argument(
         "--on",
-        choices=("auto", "cpu", "gpu"),
+        choices=CHECKERS,
         default="auto",
         help="auto adds a GPU if there is one",
     )
@@ -20,9 +23,28 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--schedules", type=int, default=SCHEDULES, help="how many to try on the CPU"
     )
+    parser.add_argument(
+        "--mutate", action="store_true", help="weaken each fence in turn; 1 if one is not missed"
+    )
+
+
+def _mutate(args: Namespace) -> int:
+    status = 0
+    for header in find(args.barriers):
+        try:
+            mutations = mutate(header)
+        except Unsupported as error:
+            print(f"{header.name}: not mutated: {error}")
+            status = status or 2
+            continue
+        print(*mutations or [f"{header.name}: has no fence, acquire or release"], sep="\n")
+        status = status if all(mutation.caught_as for mutation in mutations) else 1
+    return status
 
 
 def run(args: Namespace) -> int:
+    if args.mutate:
+        return _mutate(args)
     verdicts = check(args.barriers, on=args.on, seed=args.seed, schedules=args.schedules)
     print(verdicts)
     return EXIT_STATUS[verdicts.status]

@@ -4,28 +4,26 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Lock
 
 from ..catalogue import Header
 from ..compiler import CompileError, compile_program, trial_program
-from ..errors import LabError, Unsupported
+from ..errors import Unsupported
 from ..plan import Trial
 from ..worker import KernelLost, Worker
-from .host_bench import MODELLED_CARD, Case, HostBench, Mutant
+from .host_bench import MODELLED_CARD, Case, HostBench, Mutant, Site
 from .host_build import build_model, build_subject
 from .scenarios import Finding, describe_case, examples_of, near_wrap, relaunch, trials_of
 from .symbols import code_at, label, source_lines
-from .verdict import Step, Verdict
+from .verdict import Step, Verdict, of_finding
 
 SCHEDULES = 1000
 # A case gets no more schedules once it has had its share of this many steps for each one asked.
 STEPS_A_SCHEDULE = 4000
 _LAUNCHES = ((5, 4), (2, 1, 3), (9,), (1, 1, 4))
 _WRAP_TURN = 2
-# These say that the header could not be run, and nothing of what it promises.
-_NOT_VIOLATIONS = ("crash", "endless loop", "unmodelled")
 _MODEL_BUILD = Lock()
 
 
@@ -35,7 +33,7 @@ class Outcome:
     wrap_checked: bool = True
     finding: Finding | None = None
     seed: int = 0
-    ordering_sites: set[tuple[Path, int, str, int, int]] = field(default_factory=set)
+    ordering_sites: set[Site] = field(default_factory=set)
 
 
 def explore(
@@ -56,10 +54,13 @@ def explore(
                 relaunch(bench, _LAUNCHES[turn % len(_LAUNCHES)])
                 steps[index] += bench.steps
         except Finding as finding:
+            if finding.tentative:
+                outcome.wrap_checked = False
+                continue
             outcome.finding, outcome.seed = finding, seed
             break
         outcome.schedules += 1
-        outcome.ordering_sites |= {(case.subject, *site) for site in bench.ordering_sites()}
+        outcome.ordering_sites |= bench.ordering_sites()
     return outcome
 
 
@@ -83,7 +84,11 @@ def prepare(header: Header) -> tuple[Path, list[Case]]:
     if "host" not in header.backends:
         raise Unsupported("it has no host back end")
     trials, refusal = [], "it has no case that the CPU checker can run"
-    for trial in trials_of(header, examples_of(header)):
+    # More peers than a warp has lanes.
+    wide = [{"participants": 35, "threads": 32}] * (
+        header.family.participants_are in ("blocks", "PEs")
+    )
+    for trial in trials_of(header, [*examples_of(header), *wide]):
         try:
             header.family.shape(trial.point, MODELLED_CARD)
             trials.append(trial)
@@ -118,27 +123,18 @@ def check_on_cpu(header: Header, seed: int, schedules: int) -> Verdict:
             outcome = worker.call(
                 f"{__name__}:explore", model, cases, seeds, {}, silence_s=30 + schedules / 20
             )
-    except (LabError, KernelLost) as error:
-        detail = "it crashed the checker or never ended" if isinstance(error, KernelLost) else error
-        if not isinstance(error, Unsupported | KernelLost):
-            raise
-        return Verdict(header.name, "cpu", "not checked", str(detail))
+    except Unsupported as error:
+        return Verdict(header.name, "cpu", "not checked", str(error))
+    except KernelLost:
+        return Verdict(header.name, "cpu", "not checked", "it crashed the checker, or never ended")
     if (finding := outcome.finding) is None:
         caveat = "" if outcome.wrap_checked else "; counter wrap was not checked"
         detail = f"no violation in {outcome.schedules} schedules{caveat}"
         return Verdict(header.name, "cpu", "pass", detail)
     case = cases[outcome.seed % len(cases)]
     width = f"warps of {case.warp_size}" if "hip" in header.backends else ""
-    return Verdict(
-        header.name,
-        "cpu",
-        "not checked" if finding.kind in _NOT_VIOLATIONS else "violation",
-        f"{finding.kind}: {finding.message}",
-        finding.kind,
-        ", ".join(filter(None, [describe_case(case.trial), width, finding.during])),
-        outcome.seed,
-        _trace(header, case, finding),
-    )
+    verdict = of_finding(header, "cpu", finding, describe_case(case.trial), width)
+    return replace(verdict, seed=outcome.seed, trace=_trace(header, case, finding))
 
 
 def _trace(header: Header, case: Case, finding: Finding) -> list[Step]:

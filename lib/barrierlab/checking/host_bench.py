@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,16 @@ class Mutant:
     sites: tuple[int, ...] = ()
     scope: int = 0
     order: int = 0
+
+
+class Site(NamedTuple):
+    """A call that orders memory, with its `Scope` and its `Order`."""
+
+    subject: Path
+    offset: int
+    kind: str
+    scope: int
+    order: int
 
 
 @cache
@@ -137,10 +148,10 @@ class HostBench:
         if report:
             raise self._finding(report.decode(errors="replace"), fault[0])
 
-    def ordering_sites(self) -> list[tuple[int, str, int, int]]:
-        """Each call since `reset` that ordered memory: its site, kind, `Scope` and `Order`."""
+    def ordering_sites(self) -> set[Site]:
+        """Those that have run since `reset`."""
         lines = (line.split("\t") for line in self._model.bl_ordering_sites().decode().splitlines())
-        return [(int(site), kind, int(scope), int(order)) for site, kind, scope, order in lines]
+        return {Site(self._case.subject, int(at), kind, int(s), int(o)) for at, kind, s, o in lines}
 
     def _finding(self, report: str, fault: np.void) -> Finding:
         (kind, message), *steps = (line.split("\t") for line in report.splitlines())

@@ -3,13 +3,44 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
+from ..axes import Axis, upto
 from ..catalogue import Selection, find
+from ..errors import LabError
+from ..hardware import gpu, require_gpu
 from .cpu import SCHEDULES, check_on_cpu
+from .gpu import check_on_gpu
 from .verdict import Verdicts
+
+CHECKERS = ("auto", "cpu", "gpu")
+
+
+def _whole(name: str, value: object, allowed: range) -> int:
+    first, *more = Axis(name, allowed).parse(name, value)
+    if more:
+        raise LabError(f"{name} takes one number, not {value!r}")
+    return int(first)
 
 
 def check(
     barriers: Selection, *, on: str = "auto", seed: int = 0, schedules: int = SCHEDULES
 ) -> Verdicts:
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return Verdicts(pool.map(lambda h: check_on_cpu(h, seed, schedules), find(barriers)))
+    """Looks for a broken promise in each header, on the CPU and on a GPU if there is one.
+
+    The CPU tries up to `schedules` schedules, numbered from `seed`, so the seed that a verdict
+    names gives the same trace again. A pass means only that none of them showed a violation.
+    """
+    if on not in CHECKERS:
+        raise LabError(f"on={on!r} is not valid; it takes {', '.join(map(repr, CHECKERS))}")
+    seed = _whole("seed", seed, upto(2**31))
+    schedules = _whole("schedules", schedules, upto(10**7, 1))
+    headers = find(barriers)
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 16))
+    try:
+        jobs = [pool.submit(check_on_cpu, h, seed, schedules) for h in headers if on != "gpu"]
+        card = None if on == "cpu" else require_gpu() if on == "gpu" else gpu()
+        on_gpu = [check_on_gpu(header, card, seed) for header in headers] if card else []
+        verdicts = [job.result() for job in jobs] + on_gpu
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    order = [header.name for header in headers]
+    return Verdicts(sorted(verdicts, key=lambda verdict: order.index(verdict.barrier)))

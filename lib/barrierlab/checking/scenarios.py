@@ -1,8 +1,8 @@
 """What both checkers put a barrier through: its cases, relaunches, and starts near counter wrap."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import astuple, dataclass
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -25,6 +25,24 @@ class Finding(Exception):
     steps: tuple[tuple[int, str, str], ...] = ()
     ends_process: bool = False
     during: str = ""
+    # Met on a state that was moved by guesswork, so it proves nothing.
+    tentative: bool = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Finding, astuple(self)
+
+
+@dataclass
+class GpuOutcome:
+    """`case` is the index of the last trial that ran, and `refusal` why one could not."""
+
+    case: int = 0
+    cases: int = 0
+    rounds: int = 0
+    refusal: str = ""
+    wrap_checked: bool = True
+    finding: Finding | None = None
+    worker_is_spoilt: bool = False
 
 
 class Bench(Protocol):
@@ -87,20 +105,31 @@ def near_wrap(bench: Bench) -> bool:
         states.append(bench.read_state())
     step = states[1] - states[0]
     step[step != states[2] - states[1]] = 0
+    if not step.any():
+        return True
+    # Words that are written afresh each round, such as a payload, grow too but count nothing.
+    if (after := _one_period_on(bench, step, 5, "u4")) is None:
+        return False
+    step[after == states[1]] = 0
     placed = True
     for index, wrap in _targets(step):
+        speed = int(step.view("i4")[index])
+        distance = (wrap - int(states[0][index])) * (1 if speed > 0 else -1) % wrap
+        periods = max(distance // abs(speed) - 2, 0)
         # A word that overflows on the way may be a counter of its own, or half of a wider one.
         for width in ("u4", "u8"):
-            try:
-                if _cross(bench, step, index, wrap, width):
-                    break
-            except Finding as finding:
-                if finding.during:
-                    raise
-                if finding.ends_process:
-                    return False
+            after = _one_period_on(bench, step, periods, width)
+            predicted = _moved(states[0], step, periods + 1, width)
+            if after is not None and np.array_equal(after[step != 0], predicted[step != 0]):
+                break
         else:
             placed = False
+            continue
+        try:
+            bench.run(2 * PERIOD + 3)
+        except Finding as finding:
+            finding.during = f"the word at state+{4 * index} passing 2^{wrap.bit_length() - 1}"
+            raise
     return placed
 
 
@@ -112,20 +141,21 @@ def _targets(step: np.ndarray) -> Iterator[tuple[int, int]]:
         yield from ((int(index), wrap) for wrap in WRAPS if 8 * speed < wrap)
 
 
-def _cross(bench: Bench, step: np.ndarray, index: int, wrap: int, width: str) -> bool:
+def _moved(state: np.ndarray, step: np.ndarray, periods: int, width: str) -> np.ndarray:
+    moved: np.ndarray = state.view(width) + step.view(width) * np.dtype(width).type(periods)
+    return moved.view("u4")
+
+
+def _one_period_on(bench: Bench, step: np.ndarray, periods: int, width: str) -> np.ndarray | None:
+    """The state after a period, a jump of `periods`, and one more; None if it broke down."""
     bench.reset()
     bench.run(PERIOD)
-    state, speed = bench.read_state(), int(step.view("i4")[index])
-    distance = (wrap - int(state[index])) * (1 if speed > 0 else -1) % wrap
-    periods = max(distance // abs(speed) - 2, 0)
-    moved = (state.view(width) + step.view(width) * np.dtype(width).type(periods)).view("u4")
-    bench.write_state(moved)
-    bench.run(PERIOD)
-    if not np.array_equal(bench.read_state()[step != 0], (moved + step)[step != 0]):
-        return False
+    bench.write_state(_moved(bench.read_state(), step, periods, width))
     try:
-        bench.run(2 * PERIOD + 3)
+        bench.run(PERIOD)
     except Finding as finding:
-        finding.during = f"the word at state+{4 * index} passing 2^{wrap.bit_length() - 1}"
-        raise
-    return True
+        finding.tentative = True
+        if finding.ends_process:
+            raise
+        return None
+    return bench.read_state()

@@ -6,9 +6,13 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+from ..catalogue import Header
+from .scenarios import Finding
+
 if TYPE_CHECKING:
     import pandas as pd
 
+Checker = Literal["cpu", "gpu"]
 Status = Literal["pass", "violation", "not checked"]
 
 
@@ -27,7 +31,7 @@ class Verdict:
     """One checker's word on one barrier. `kind` names a violation, and `seed` replays it."""
 
     barrier: str
-    checker: Literal["cpu", "gpu"]
+    checker: Checker
     status: Status
     detail: str
     kind: str = ""
@@ -52,15 +56,29 @@ class Verdict:
         return "\n".join(lines)
 
 
+def of_finding(header: Header, checker: Checker, finding: Finding, *case: str) -> Verdict:
+    """A crash or an endless loop says that the header could not be run, and no more."""
+    could_run = finding.kind not in ("crash", "endless loop", "unmodelled")
+    return Verdict(
+        header.name,
+        checker,
+        "violation" if could_run else "not checked",
+        f"{finding.kind}: {finding.message}",
+        finding.kind,
+        ", ".join(filter(None, [*case, finding.during])),
+    )
+
+
 class Verdicts(tuple[Verdict, ...]):
     """The verdicts of one call. True only if every barrier passed."""
 
     @property
     def status(self) -> Status:
-        """A violation if there is any; else not checked if some barrier passed no checker."""
+        """A violation if there is any; else not checked if some barrier crashed or passed nowhere."""
         if any(verdict.status == "violation" for verdict in self):
             return "violation"
         passed = {verdict.barrier for verdict in self if verdict.status == "pass"}
+        passed -= {v.barrier for v in self if v.kind in ("crash", "endless loop")}
         return "pass" if all(verdict.barrier in passed for verdict in self) else "not checked"
 
     def table(self) -> pd.DataFrame:

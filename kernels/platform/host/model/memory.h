@@ -47,7 +47,7 @@ class Memory {
     read(old, address, scope, order, kind == Atomic::fetching);
     const bool stale = position != word.values.size();
     write(word, position, {bits, old.carried, true}, address, scope, order,
-          bits == old_bits ? "atomically reads" : "atomically makes", &observed);
+          bits == old_bits ? "atomically reads" : "atomically sets", &observed);
     if (bits == old_bits && kind == Atomic::fetching) after_poll(word, address, bits, stale);
     return old_bits;
   }
@@ -128,7 +128,8 @@ class Memory {
     value.seen_by = {{self.id, self.epoch}};
     if (is_witness(address)) {
       if (changes) scheduler.note_round();
-      if (changes && gpu.progress.holds(address)) trace.add({"enters round", self.id, self.site, 0, value.bits - 1, true});
+      if (changes && gpu.progress.holds(address)) trace.add({"begins round", self.id, self.site, 0, value.bits - 1, true});
+      if (changes && !gpu.progress.holds(address)) note("has left the barrier, and finds the violation");
     } else {
       log(verb, address, value.bits, scope, lost ? "lands before another thread's store" : nullptr);
       Access access{address, word.bytes, true, true, scope};

@@ -27,7 +27,7 @@ class Trace {
   static std::string line(const Event& event) {
     std::string what = event.verb;
     if (event.address) what += " " + gpu.place(event.address);
-    if (event.has_value) what += text(event.value >> 16 ? " = %#llx" : " = %llu", event.value);
+    if (event.has_value) what += (event.address ? " = " : " ") + text(event.value >> 16 ? "%#llx" : "%llu", event.value);
     if (event.scope) what += text(", %s scope", event.scope);
     if (event.remark) what += text(" (%s)", event.remark);
     return line(event.site, gpu.who(event.thread), what);

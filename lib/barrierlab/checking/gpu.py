@@ -1,0 +1,80 @@
+"""The GPU checker: a barrier under injected delays, at awkward sizes and at the card's own."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from ..card import Card
+from ..catalogue import Header
+from ..compiler import compile_program, trial_program
+from ..errors import Unsupported
+from ..families import Point
+from ..paths import include_dir
+from ..plan import Trial
+from ..worker import WORKER, KernelLost
+from .scenarios import describe_case, examples_of, trials_of
+from .verdict import Verdict, of_finding
+
+# A runner sizes the timing kernels too, which an injected build leaves out.
+_NO_TIMING = "BL_ENTRY(bl_time) {}\nBL_ENTRY(bl_tail) {}\n"
+
+
+def card_points(header: Header, card: Card) -> list[Point]:
+    """The family's usual sizes, the largest under load, then odd sizes and full occupancy."""
+    family = header.family
+    sizes = [n for n in family.default_participants(card) if n in header.participants]
+    points: list[Point] = [{"participants": size} for size in sizes]
+    for size in sizes[-1:]:
+        points += [{"participants": size, "traffic": "dram_write"}]
+        if "grids" in family.defaults:
+            points += [{"participants": size, "threads": 64, "grids": 2}]
+        # A user's header may well take its block's rank to be blockIdx.x.
+        if "dimensions" in family.defaults and include_dir() in header.path.parents:
+            points += [{"participants": size, "dimensions": 3}]
+    if family.participants_are in ("blocks", "PEs"):
+        points += [
+            {"participants": 2 * card.sm_count - 1, "threads": 96},
+            {"participants": card.resident_blocks(256), "threads": 256},
+        ]
+    return points
+
+
+def build_injected(trials: Sequence[Trial], card: Card) -> list[tuple[Trial, Path]]:
+    """The trials that this card can run, each with its cubin. Unsupported if there are none."""
+    programs, refusal = [], "it takes no size that the GPU checker tries"
+    for trial in trials:
+        try:
+            trial.shape(card)
+            program = trial_program(trial, ["-DBL_INJECT"])
+        except Unsupported as error:
+            refusal = str(error)
+            continue
+        if "harness/kernels.cuh" in trial.header.family.includes:
+            program = replace(program, text=program.text + _NO_TIMING)
+        programs.append((trial, program))
+    if not programs:
+        raise Unsupported(refusal)
+    with ThreadPoolExecutor() as pool:
+        distinct = {program for _, program in programs}
+        builds = {p: pool.submit(compile_program, p, f"sm_{card.arch}") for p in distinct}
+    return [(trial, builds[program].result()) for trial, program in programs]
+
+
+def check_on_gpu(header: Header, card: Card, seed: int) -> Verdict:
+    WORKER.start()
+    try:
+        trials = trials_of(header, [*examples_of(header), *card_points(header, card)])
+        entries = build_injected(trials, card)
+        outcome = WORKER.call("barrierlab.gpu.stress:stress", entries, seed)
+    except (Unsupported, KernelLost) as error:
+        return Verdict(header.name, "gpu", "not checked", str(error))
+    if outcome.worker_is_spoilt:
+        WORKER.stop()
+    if outcome.finding is not None:
+        return of_finding(header, "gpu", outcome.finding, describe_case(entries[outcome.case][0]))
+    if not outcome.cases:
+        return Verdict(header.name, "gpu", "not checked", outcome.refusal)
+    caveat = "" if outcome.wrap_checked else "; counter wrap was not checked"
+    detail = f"no violation in {outcome.rounds} rounds of {outcome.cases} cases{caveat}"
+    return Verdict(header.name, "gpu", "pass", detail)

@@ -1,0 +1,187 @@
+"""The GPU checker's side of the worker: trials built with injected delays, run to break them."""
+
+import pkgutil
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from queue import SimpleQueue
+
+import cupy
+import numpy as np
+
+from ..checking.scenarios import Finding, GpuOutcome, near_wrap, relaunch
+from ..errors import Unsupported
+from ..faults import describe_fault, describe_hang
+from ..plan import Trial
+from ..worker import KernelLost
+from . import driver
+from .runner import FAULT, Runner, Violation, memory
+from .traffic import surroundings
+
+_LAUNCHES = (301, 2, 1, 200)
+_REPLAYED_ROUNDS = 25
+_SOAK_CHUNK = 10_001
+_RECORDED_BLOCKS = 8192
+
+
+class GpuBench:
+    """One trial, on the memory and the stream of `slot`."""
+
+    def __init__(self, trial: Trial, cubin: Path, seed: int, slot: int = 0) -> None:
+        self.runner: Runner = pkgutil.resolve_name(trial.header.family.runner)(trial, cubin, seed)
+        self._cubin, self.rounds = cubin, 0
+        self.move_to(slot)
+
+    def move_to(self, slot: int) -> None:
+        self._slot, self.runner.grids = slot, range(slot, slot + len(self.runner.grids))
+        memory(slot).reserve(self.runner.shape.payload_bytes)
+
+    def reset(self) -> None:
+        """Loads the code again too, since a header may keep state in __device__ variables."""
+        self.runner.module = driver.Module(self._cubin)
+        self.runner.refuse_unless_resident()
+        self.runner.reset()
+
+    def run(self, rounds: int) -> None:
+        with self._findings():
+            self.runner.run("bl_check", rounds)
+        self.rounds += rounds
+
+    def run_chain(self) -> None:
+        """For a barrier that is a kernel boundary, whose runner makes the launches itself."""
+        with self._findings():
+            self.runner.check()
+        self.rounds += self.runner.max_rounds
+
+    def read_state(self) -> np.ndarray:
+        return driver.read(
+            self.runner.state(self._slot), "u4", -(-self.runner.state_bytes // 8) * 2
+        )
+
+    def write_state(self, words: np.ndarray) -> None:
+        driver.write(self.runner.state(self._slot), words)
+
+    def replay_graph(self) -> None:
+        """One captured launch, again and again. Only the harness's own records are cleared."""
+        runner, on, own = self.runner, driver.stream(self._slot), memory(self._slot)
+        self.reset()
+        kernel, arguments = runner.module.kernel("bl_check"), runner.arguments(0, _REPLAYED_ROUNDS)
+        on.begin_capture()
+        driver.zero(own.progress, 4 * runner.point["participants"], on)
+        if runner.shape.payload_bytes:
+            driver.zero(own.payload.data.ptr, runner.shape.payload_bytes, on)
+        kernel.launch(runner.shape, arguments, on, runner.trial.header.launch)
+        graph = on.end_capture()
+        for replay in range(1, 4):
+            with self._findings(f"replay {replay} of a graph"):
+                graph.launch(on)
+                runner.finish(_REPLAYED_ROUNDS, tracks_progress=False)
+            self.rounds += _REPLAYED_ROUNDS
+
+    @contextmanager
+    def _findings(self, during: str = "") -> Iterator[None]:
+        try:
+            yield
+        except Violation as violation:
+            kind, _, message = str(violation).partition(": ")
+            raise Finding(kind, message, during=during) from None
+        except KernelLost as lost:
+            kind, message = self._hang() if lost.status == "hung" else ("crash", lost.reason)
+            raise Finding(kind, message, ends_process=True, during=during) from None
+
+    def _hang(self) -> list[str]:
+        """A violation that came before the hang, or else who waits, where, and for what."""
+        runner, own = self.runner, memory(self._slot)
+        if (fault := driver.read(own.fault, FAULT)[0])["kind"]:
+            return describe_fault(fault).split(": ", 1)
+        progress = driver.read(own.progress, "u4", runner.point["participants"])
+        message = f"no end within {driver.HANG_S:g} s{describe_hang(progress).replace(':', ';', 1)}"
+        waits = driver.read(runner.module.address("bl_long_waits"), "u8", 3 * _RECORDED_BLOCKS)
+        waits = waits.reshape(-1, 3)
+        if (blocks := np.flatnonzero(waits[:, 2])).size:
+            told = (
+                f"block {b} awaits {waits[b, 0]:#x} and sees {waits[b, 1]:#x}" for b in blocks[:3]
+            )
+        else:
+            state = self.read_state()
+            told = (f"state+{4 * i} holds {state[i]:#x}" for i in np.flatnonzero(state)[:4])
+        return ["hang", "; ".join([message, *told])]
+
+
+def _is_chain(trial: Trial) -> bool:
+    return trial.header.launch not in ("plain", "cooperative")
+
+
+def stress(entries: Sequence[tuple[Trial, Path]], seed: int) -> GpuOutcome:
+    """Relaunches at every case, then graph replay and counter wrap at the first two."""
+    outcome, benches = GpuOutcome(), {}
+    try:
+        for outcome.case, (trial, cubin) in enumerate(entries):
+            try:
+                bench = benches[outcome.case] = GpuBench(trial, cubin, seed)
+            except Unsupported as error:
+                outcome.refusal = str(error)
+                continue
+            if _is_chain(trial):
+                bench.run_chain()
+            elif trial.point["traffic"] == "none":
+                relaunch(bench, _LAUNCHES)
+            else:
+                bench.reset()  # loading code would wait for the traffic to end
+                with surroundings(trial.point["traffic"]):
+                    bench.run(_LAUNCHES[0])
+        for outcome.case, bench in list(benches.items())[:2]:
+            if not _is_chain(bench.runner.trial):
+                bench.replay_graph()
+                outcome.wrap_checked &= near_wrap(bench)
+    except Finding as finding:
+        if finding.tentative:
+            outcome.wrap_checked = False
+        else:
+            outcome.finding = finding
+        outcome.worker_is_spoilt = True
+    outcome.cases, outcome.rounds = len(benches), sum(bench.rounds for bench in benches.values())
+    return outcome
+
+
+def soak(
+    entries: Sequence[tuple[Trial, Path]], rounds: int, at_once: int
+) -> Iterator[tuple[int, int, float, Finding | str | None]]:
+    """Runs each for `rounds`, several at once. Yields its index, rounds, seconds and any trouble."""
+    benches = {}
+    for index, (trial, cubin) in enumerate(entries):
+        try:
+            benches[index] = GpuBench(trial, cubin, index)
+        except Unsupported as error:
+            yield index, 0, 0.0, str(error)
+    # Memory is taken now, because freeing any would wait for every kernel.
+    slots = SimpleQueue[int]()
+    for slot in range(1, at_once + 1):
+        memory(slot).reserve(
+            max((b.runner.shape.payload_bytes for b in benches.values()), default=0)
+        )
+        slots.put(slot)
+
+    def run(index: int) -> tuple[int, int, float, Finding | None]:
+        cupy.cuda.runtime.setDevice(0)  # gives this thread the context
+        bench, start = benches[index], time.monotonic()
+        chain = _is_chain(bench.runner.trial)
+        slot = 0 if chain else slots.get()
+        try:
+            bench.move_to(slot)
+            bench.runner.reset()
+            while (left := rounds - bench.rounds) > 0:
+                bench.run_chain() if chain else bench.run(min(left, _SOAK_CHUNK))
+        except Finding as finding:
+            return index, bench.rounds, time.monotonic() - start, finding
+        finally:
+            if not chain:
+                slots.put(slot)
+        return index, bench.rounds, time.monotonic() - start, None
+
+    # Kernel boundaries always use slot 0, so they take turns.
+    with ThreadPoolExecutor(at_once) as loops, ThreadPoolExecutor(1) as chains:
+        pools = {i: chains if _is_chain(entries[i][0]) else loops for i in benches}
+        yield from (job.result() for job in [pool.submit(run, i) for i, pool in pools.items()])
