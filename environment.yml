@@ -8,7 +8,9 @@ dependencies:
   - jupyterlab
   - ipywidgets
   - papermill
-  - nbconvert
+  - jinja2
+  - markdown-it-py
+  - pygments
   - matplotlib-base
   - pandas
   - scipy
@@ -33,3 +35,7 @@ dependencies:
   - hypothesis
   - ruff
   - mypy
+  - actionlint
+  - pip:
+      - nvidia-nvshmem-cu13==3.4.5
+      - playwright

@@ -5,6 +5,9 @@ Its times are made up, and never leave a test's own folder.
 
 import zlib
 
+import nbformat
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
 from barrierlab import study
 from barrierlab.card import Card
 from barrierlab.errors import Unsupported
@@ -45,3 +48,25 @@ def sweep(barriers, **axes):
     table = tabulate(row for rows in measure(trials, CARD, 0) for row in rows)
     table.attrs["metadata"] = {"date": "2020-02-03T04:05:06+00:00"}
     return table
+
+
+def write_notebook(path, *cells, measures=False):
+    """A study of these code cells. With `measures`, its kernel has the stand-in card."""
+    parameters = 'mode = "auto"\npreset = "full"\nresults = None\ndevice = None\nrun = None\n'
+    name = path.stem.split("_", 1)[1]
+    stand_in = "import fake_gpu, pytest\nfake_gpu.install(pytest.MonkeyPatch())\n" * measures
+    sources = [
+        new_markdown_cell(
+            f"# The {name} study\n\nIt asks a question. See [how](../docs/notebooks.md)."
+        ),
+        new_code_cell(parameters + "sizes = None", metadata={"tags": ["parameters"]}),
+        new_code_cell(
+            f"{stand_in}import barrierlab as bl\n"
+            f"study = bl.Study({name!r}, mode, preset, results, device, run)"
+        ),
+        *map(new_code_cell, cells),
+    ]
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    path.parent.mkdir(exist_ok=True)
+    nbformat.write(new_notebook(cells=sources, metadata={"kernelspec": kernel}), path)
+    return path

@@ -5,6 +5,7 @@ from typing import Any
 
 # Loaded on first use, so that listing does not wait for matplotlib nor the worker for pandas.
 _HOMES = {
+    "Explorer": "explorer",
     "LabError": "errors",
     "Study": "study",
     "barriers": "catalogue",

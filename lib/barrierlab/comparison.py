@@ -32,6 +32,7 @@ def compare(
     """
     require(table, "barrier", "status", "median_ns")
     present = list(dict.fromkeys(table["barrier"]))
+    chosen: dict[str, tuple[str, ...]]
     if baseline is None:
         chosen = {name: (_family_baseline(name, present),) for name in present}
     else:
@@ -65,9 +66,17 @@ def compare_runs(
     before: pd.DataFrame, after: pd.DataFrame, *, tolerance: float = TOLERANCE
 ) -> pd.DataFrame:
     """Each barrier and point of `after` against the same one of `before`, on whatever device."""
-    names = ["barrier", *(a for a in axis_names(after) if a != "device" and a in before)]
+    # An axis that only one run has tells points apart only if that run varied it.
+    axes = {
+        axis: None
+        for table, other in ((after, before), (before, after))
+        for axis in axis_names(table)
+        if axis != "device" and (axis in other or table[axis].nunique() > 1)
+    }
+    names = ["barrier", *axes]
 
     def keyed(table: pd.DataFrame) -> dict[object, Row]:
+        table = table.reindex(columns=[*dict.fromkeys([*table, *names])])
         repeats = table.groupby(names, dropna=False).cumcount()
         return {
             (repeat, *(None if pd.isna(row[name]) else row[name] for name in names)): row
@@ -75,10 +84,13 @@ def compare_runs(
         }
 
     old, new = keyed(before), keyed(after)
-    pairs: list[tuple[Row, Row | None]] = [(row, old.get(key)) for key, row in new.items()]
+    pairs: list[tuple[Row, Row | None]] = [
+        (row, old[key]) if key in old else ({**row, "reason": "only in the second"}, None)
+        for key, row in new.items()
+    ]
     absent = {"status": "absent", "reason": "only in the first", "median_ns": math.nan}
     pairs += [({**row, **absent}, row) for key, row in old.items() if key not in new]
-    return _verdicts(after, pairs, tolerance)
+    return _verdicts(after.reindex(columns=[*dict.fromkeys([*after, *names])]), pairs, tolerance)
 
 
 def _family_baseline(name: str, present: list[str]) -> str:
@@ -97,7 +109,8 @@ def _verdicts(
     if not 0 <= tolerance < 1:
         raise LabError(f"tolerance={tolerance} is not valid; it takes a fraction, such as 0.03")
     labels = [name for name in ("orders", "stale") if name in like]
-    figures = ["median_ns", "baseline", "baseline_ns", "ratio", "ratio_low", "ratio_high"]
+    figures = ["median_ns", *(name for name in ("q1_ns", "q3_ns") if name in like)]
+    figures += ["baseline", "baseline_ns", "ratio", "ratio_low", "ratio_high"]
     result = pd.DataFrame(
         [{**row, **_judge(row, other, tolerance)} for row, other in pairs],
         columns=["barrier", *axis_names(like), *figures, "verdict", "status", "reason", *labels],

@@ -151,7 +151,7 @@ def _series(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, dict[str, A
         yield label, part, {**part["_look"].iloc[0], "markersize": 5, "linewidth": 1.5}
 
 
-def _errors(part: pd.DataFrame, y: str) -> np.ndarray:
+def _errors(part: pd.DataFrame, y: str) -> Any:
     return np.nan_to_num([part[y] - part["_low"], part["_high"] - part[y]]).clip(min=0)
 
 
@@ -222,17 +222,17 @@ def _annotate(
     grid: list[Axes], table: pd.DataFrame, y: str, title: str | None, *, own_figure: bool
 ) -> None:
     figure: Any = grid[0].figure
-    entries = {line.get_label(): line for ax in grid for line in ax.get_lines()}
-    entries = {label: line for label, line in entries.items() if not str(label).startswith("_")}
+    entries = {str(line.get_label()): line for ax in grid for line in ax.get_lines()}
+    entries = {label: line for label, line in entries.items() if not label.startswith("_")}
     options: dict[str, Any] = {"frameon": False, "fontsize": 9, "handlelength": 2.6}
     if entries and own_figure and len(grid) > 1:
-        longest = max(len(str(label)) for label in entries)
+        longest = max(len(label) for label in entries)
         options |= {"loc": "outside upper left", "ncols": max(1, 105 // (longest + 9))}
         figure.legend(entries.values(), entries, title=title, alignment="left", **options)
         figure.legends[0].get_title().set_fontsize(11)
     else:
         if entries:
-            beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if own_figure else {}
+            beside: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if own_figure else {}
             grid[0].legend(entries.values(), entries, **options, **beside)
         if title and own_figure:
             figure.suptitle(title, x=0.01, ha="left", fontsize=11)

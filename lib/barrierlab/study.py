@@ -1,6 +1,7 @@
 """A notebook's link to its results: it measures and stores them, or replays recorded ones."""
 
-import ast
+import json
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
@@ -26,11 +27,23 @@ from .sweeping import measure, tabulate
 from .tables import from_csv, shown, sort, to_csv
 
 MODES, PRESETS = ("auto", "measure", "replay"), ("full", "quick")
+_COMMON = ("mode", "preset", "results", "device", "run")
 # The report looks for this among a notebook's outputs.
 STALE_MARK = "barrierlab.stale"
 
 Rows = Iterable[Mapping[str, Any]]
 T = TypeVar("T")
+
+
+def _require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise LabError(f"{name}={value!r} is not valid; it takes: {', '.join(choices)}")
+
+
+def card_for(mode: str) -> Card | None:
+    """The card to measure on, or None to replay."""
+    _require_choice("mode", mode, MODES)
+    return require_gpu() if mode == "measure" else gpu() if mode == "auto" else None
 
 
 class Study:
@@ -47,13 +60,9 @@ class Study:
         *,
         seed: int = 0,
     ) -> None:
-        _refuse_unknown_parameters()
-        for parameter, value, choices in (("mode", mode, MODES), ("preset", preset, PRESETS)):
-            if value not in choices:
-                raise LabError(
-                    f"{parameter}={value!r} is not valid; it takes: {', '.join(choices)}"
-                )
-        card = {"auto": gpu, "measure": require_gpu, "replay": lambda: None}[mode]()
+        parameters = notebook_parameters()
+        _require_choice("preset", preset, PRESETS)
+        card = card_for(mode)
         if card and device and store.slug(str(device)) not in store.slug(card.name):
             if mode == "measure":
                 raise LabError(f"device={device!r} is not the GPU here, which is {card.name}")
@@ -64,7 +73,7 @@ class Study:
         self.path: Path | None = None
         if card:
             self.card, self.preset = card, preset
-            self.metadata = {**describe_run(card, seed), "preset": preset}
+            self.metadata = {**describe_run(card, seed), "preset": preset, "parameters": parameters}
             self.say(f"**Measuring** on {card.name}, with the {preset} preset.")
             return
         self.path = store.locate(name, self._place[0], device, run)
@@ -88,7 +97,8 @@ class Study:
 
     def sweep(self, section: str, barriers: Selection, **axes: object) -> pd.DataFrame:
         """`bl.sweep`, stored as a section of this study or replayed from it."""
-        headers = find(barriers)
+        items = selected(barriers)
+        headers = find(items)
         values = parse_axes(headers, axes)
         names = [header.name for header in headers]
         if self.measuring:
@@ -96,7 +106,6 @@ class Study:
             return self._finish(self._record(section, chain.from_iterable(finished)), names)
         recorded = self._section(section)
         known = {*recorded["barrier"]}
-        items = [barriers] if isinstance(barriers, str | Path) else barriers
         for item in items:
             if not known & {header.name for header in find(item)}:
                 raise LabError(f"{item} was never recorded; recorded: {', '.join(sorted(known))}")
@@ -125,7 +134,7 @@ class Study:
         for key, added in (("figures", figures), ("other_sections", [section])):
             self.metadata[key] = sorted({*self.metadata.get(key, ()), *added})
         made = function(**values)
-        defaults = {"device": self.card.name, "status": "ok", "traffic": "none"}
+        defaults: dict[str, object] = {"device": self.card.name, "status": "ok", "traffic": "none"}
         defaults |= {name: each[0] for name, each in values.items() if len(each) == 1}
         made = made.to_dict("records") if isinstance(made, pd.DataFrame) else made
         labelled = ({**defaults, **row, "source_hash": source_hash} for row in made)
@@ -182,22 +191,35 @@ class Study:
         return sort(table, barriers)
 
 
+def selected(barriers: Selection) -> list[str | Path]:
+    """Also takes the one string that papermill passes for a list."""
+    if isinstance(barriers, str) and not Path(barriers).is_file():
+        return [str(item) for item in as_list(barriers)]
+    return [barriers] if isinstance(barriers, str | Path) else list(barriers)
+
+
 def _number(item: object) -> object:
     return int(item) if isinstance(item, str) and item.isdigit() else item
 
 
-def _refuse_unknown_parameters() -> None:
-    """papermill only warns of a name that the parameters cell lacks, and then runs without it."""
-    shell = get_ipython()  # type: ignore[no-untyped-call]
-    cells = shell.user_ns.get("In", []) if shell else []
-    injected = [index for index, cell in enumerate(cells) if cell.startswith("# Parameters\n")]
-    if not injected:
-        return
+def notebook_parameters() -> dict[str, object]:
+    """The study's own parameters that are set, read from the cells that have run.
 
-    def assigned(cell: str) -> list[str]:
-        names = (node for node in ast.walk(ast.parse(cell)) if isinstance(node, ast.Name))
-        return [name.id for name in names if isinstance(name.ctx, ast.Store)]
-
-    known = assigned(cells[injected[-1] - 1])
-    if unknown := [name for name in assigned(cells[injected[-1]]) if name not in known]:
-        raise LabError(f"unknown parameter {unknown[0]!r}; this notebook takes: {', '.join(known)}")
+    papermill only warns of a name that the parameters cell lacks, and then runs without it.
+    """
+    namespace = shell.user_ns if (shell := get_ipython()) else {}
+    known: list[str] = []
+    for cell in namespace.get("In", ()):
+        names = re.findall(r"^(\w+)\s*(?::[^=\n]+)?=", cell, re.MULTILINE)
+        if known and cell.startswith("# Parameters\n"):
+            for name in sorted({*names} - {*known}):
+                raise LabError(
+                    f"unknown parameter {name!r}; this notebook takes: {', '.join(known)}"
+                )
+        elif {"mode", "results"} <= {*names}:
+            known = names
+    values = {name: namespace.get(name) for name in known if name not in _COMMON}
+    plain = json.loads(
+        json.dumps(values, default=lambda v: as_list(v) if isinstance(v, Iterable) else str(v))
+    )
+    return {name: value for name, value in plain.items() if value is not None}

@@ -69,8 +69,8 @@ def labels(table: pd.DataFrame) -> dict[str, str]:
 
 
 def literal(text: str) -> str:
-    """Keeps matplotlib from reading a name as mathematics."""
-    return text.replace("$", r"\$")
+    """Keeps matplotlib from reading a name as mathematics, or hiding it for its underscore."""
+    return "\N{ZERO WIDTH SPACE}" * text.startswith("_") + text.replace("$", r"\$")
 
 
 def axis_title(column: str, table: pd.DataFrame) -> str:

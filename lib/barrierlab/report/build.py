@@ -1,0 +1,101 @@
+"""`barrierlab report`: measure or replay every study, then make the site."""
+
+import os
+from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from .. import store, survey
+from ..axes import as_list
+from ..errors import LabError
+from ..study import card_for
+from ..worker import WORKER
+from . import site
+from .headline import Headline
+from .notebooks import Notebook, execute, studies_in
+
+# By device and study: the notebook, and its parameters.
+Jobs = dict[tuple[str, str], tuple[Path, dict[str, object]]]
+
+
+def build(options: Namespace) -> int:
+    studies = studies_in(options.notebooks)
+    only = [str(name) for name in as_list(options.only or studies)]
+    if unknown := [name for name in only if name not in studies]:
+        raise LabError(f"unknown study {unknown[0]!r}; choose from: {', '.join(studies)}")
+    studies = {name: path for name, path in studies.items() if name in only}
+    folder = options.site.expanduser().resolve()
+    site.require_replaceable(folder)
+    card = card_for(options.mode)
+    WORKER.stop()  # each notebook has its own, and should have the GPU to itself
+    results = (
+        (options.results or (store.MEASURED if card else store.RECORDED)).expanduser().resolve()
+    )
+
+    live, executed = store.slug(card.name) if card else "", {}
+    if card:
+        run = options.run or store.new_run_name()
+        print(f"Measuring on {card.name}, into {results / live / run}", flush=True)
+        given = {"mode": "measure", "preset": options.preset, "results": str(results), "run": run}
+        executed = _run({(live, study): (path, given) for study, path in studies.items()}, 1)
+        tables = {live: {path.stem: path for path in store.tables_under(results / live / run)}}
+        tables |= {d: t for d, t in survey.newest_tables(results).items() if d != live}
+    else:
+        why = "There is no GPU here: replaying" if options.mode == "auto" else "Replaying"
+        print(f"{why} the results recorded in {results}", flush=True)
+        tables = survey.newest_tables(results, options.run)
+    if not any(tables.values()):
+        raise LabError(
+            f"{results} has no results" + f" of the run {options.run}" * bool(options.run)
+        )
+
+    replays: Jobs = {
+        (device, study): (studies[study], _replay_parameters(found[study]))
+        for device, found in tables.items()
+        for study in studies
+        if study in found and device != live
+    }
+    executed |= _run(replays, min(os.cpu_count() or 1, 8))
+    cards = [
+        site.CardReport(
+            device,
+            device == live,
+            found,
+            {study: executed[device, study] for study in studies if study in found},
+        )
+        for device, found in tables.items()
+    ]
+    files, stale = site.render(cards)
+    missing = [study for study in studies if study not in cards[0].tables]
+    faults = [
+        f"{what}: {', '.join(sorted(names))}"
+        for what, names in (("stale rows", stale), ("studies with no results", missing))
+        if names
+    ]
+    if faults and options.strict:
+        raise LabError(f"not fit to publish; measure again on a GPU. {'; '.join(faults)}")
+    if options.readme:
+        text = Headline(cards[0].tables).into_readme(options.readme)
+        options.readme.write_text(text, encoding="utf-8")
+    site.publish(files, folder)
+    print(*(f"Warning: {fault}" for fault in faults), f"Open {folder / 'index.html'}", sep="\n")
+    return 0
+
+
+def _replay_parameters(table: Path) -> dict[str, object]:
+    """A run is replayed with the parameters that it was measured with."""
+    measured_with = store.read_metadata(table).get("parameters", {})
+    return {**measured_with, "mode": "replay", "results": str(table.parent)}
+
+
+def _run(jobs: Jobs, at_once: int) -> dict[tuple[str, str], Notebook]:
+    """Runs every job even if one fails, so that no other study's measurements are lost."""
+    pool = ThreadPoolExecutor(at_once)
+    try:
+        futures = {key: pool.submit(execute, *job) for key, job in jobs.items()}
+        failures = [str(error) for future in futures.values() if (error := future.exception())]
+    finally:
+        pool.shutdown(cancel_futures=True)
+    if failures:
+        raise LabError("\n".join([*failures, "The site was left as it was."]))
+    return {key: future.result() for key, future in futures.items()}

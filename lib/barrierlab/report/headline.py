@@ -1,0 +1,199 @@
+"""Which barrier to use: the ladder and the decision table, computed from one card's results."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from .. import store, style, survey
+from ..card import Card
+from ..catalogue import ORDERS, Header, find
+from ..comparison import compare
+from ..errors import LabError
+from ..families import FAMILIES
+from ..plotting import plot
+from ..sources import read_source
+
+Row = dict[str, Any]
+_README_TABLE = re.compile(r"(<!-- headline -->\n).*?(<!-- /headline -->)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Need:
+    """A line of the decision table: who takes part, and the size at which it is judged."""
+
+    who: str
+    family: str
+    size: int
+    on_ladder: bool = True
+
+
+def needs(card: Card) -> list[Need]:
+    sms = card.sm_count
+    return [
+        Need("Threads of a block", "block", 256),
+        Need("Warpgroups, taking turns", "handoff", 8),
+        Need("A producer and its consumers", "pipeline", 2, on_ladder=False),
+        Need("Blocks of a cluster", "cluster", 8),
+        Need("Blocks of a cluster, with a sum", "cluster_allreduce", 8),
+        Need("A grid, one block an SM", "grid", sms),
+        Need("A grid at full occupancy", "grid", card.resident_blocks(256), on_ladder=False),
+        Need("A grid, with a sum, min or max", "allreduce", sms),
+        Need("Neighbours in a grid", "exchange", sms),
+        Need("A team of PEs (here, blocks of one GPU)", "team", 8),
+        Need("A grid that can end its kernel", "launch", sms),
+    ]
+
+
+class Headline:
+    def __init__(self, paths: Mapping[str, Path]) -> None:
+        tables = {study: store.read(path) for study, path in paths.items()}
+        described = [table.attrs["metadata"] for table in tables.values()]
+        described = [metadata for metadata in described if "card" in metadata]
+        if not described:
+            raise LabError(f"no table among {', '.join(map(str, paths.values()))} has its .json")
+        self.metadata = max(described, key=lambda metadata: str(metadata["date"]))
+        self.card = Card(**self.metadata["card"])
+        self.floors = _floors(tables["floor"]) if "floor" in tables else {}
+        self._headers = {header.name: header for header in find()}
+        self._sweeps = survey.sweeps(tables.values())
+        self.decisions: list[Row] = []
+        self._rungs: list[Row] = []
+        for need in needs(self.card):
+            if need.family in FAMILIES and (rows := self._judged(need)):
+                chosen = list(_recommend(rows, FAMILIES[need.family].baseline))
+                self.decisions += chosen
+                names = {row[key] for row in chosen for key in ("barrier", "baseline")}
+                shown = [r for r in rows if r["barrier"] in names or need.family == "launch"]
+                self._rungs += shown * need.on_ladder
+
+    def _judged(self, need: Need) -> list[Row]:
+        """Each barrier's plainest point at the nearest size, against the baseline beside it."""
+        baseline = FAMILIES[need.family].baseline
+        names = {n for n, header in self._headers.items() if header.family_name == need.family}
+        candidates = []
+        for sweep in self._sweeps:
+            timed = sweep[sweep["barrier"].isin({*names, baseline}) & (sweep["status"] == "ok")]
+            if baseline not in {*timed["barrier"]} or not names & {*timed["barrier"]}:
+                continue
+            # A copy of the baseline meets the baseline, so that it has a row like the others.
+            own = timed[timed["barrier"] == baseline].assign(barrier="")
+            timed = pd.concat([timed, own], ignore_index=True)
+            verdicts = compare(timed, baseline)
+            for row in verdicts.dropna(subset="ratio").to_dict("records"):
+                if not row["barrier"]:
+                    row |= {"barrier": baseline, "verdict": "the baseline", "ratio": 1.0}
+                header = self._headers[row["barrier"]]
+                distance = abs(math.log(row["participants"] / need.size))
+                away = survey.departures(header, row)
+                candidates.append(((away, distance, -timed["barrier"].nunique()), row, header))
+        candidates.sort(key=lambda candidate: candidate[0])
+        ours = [c for c in candidates if c[1]["barrier"] != baseline] or candidates
+        found: dict[str, Row] = {}
+        for rank, row, header in candidates:
+            # Only at one size, and as plain a point as any: otherwise times would not compare.
+            if rank[0] <= ours[0][0][0] and row["participants"] == ours[0][1]["participants"]:
+                found.setdefault(header.name, _described(row, header, need))
+        return list(found.values())
+
+    def ladder(self) -> Figure | None:
+        if not self._rungs:
+            return None
+        kept = [
+            "barrier",
+            "device",
+            "participants",
+            "median_ns",
+            "q1_ns",
+            "q3_ns",
+            "orders",
+            "stale",
+        ]
+        rungs = pd.DataFrame(self._rungs).drop_duplicates("barrier")
+        table = rungs[kept]
+        table.attrs["metadata"] = self.metadata
+        ax = plot(table, x="barrier", logx=True, title="What one round costs")
+        sizes = dict(zip(rungs["barrier"].map(style.labels(table)), rungs["size"], strict=True))
+        beside = [sizes[label.get_text()] for label in ax.get_yticklabels()]
+        ax.secondary_yaxis("right").set_yticks(ax.get_yticks(), beside, fontsize=8, color="#555")
+        for (name, ns), dash in zip(self.floors.items(), (":", "--"), strict=False):
+            label = f"{name}: {style.number(ns)} ns"
+            ax.axvline(ns, color="#777", linestyle=dash, linewidth=1, label=label, zorder=1)
+        figure: Figure = ax.figure  # type: ignore[assignment]
+        if self.floors:
+            ax.legend(loc="lower left", fontsize=8, title="Floors for a grid", title_fontsize=8)
+        return figure
+
+    def markdown(self) -> str:
+        lines = [
+            "| Who takes part | Size | Orders | Use | ns a round | Baseline | Speed-up |",
+            "|---|---|---|---|--:|---|--:|",
+        ]
+        for row in self.decisions:
+            cells = [row["who"], row["size"], row["orders"], f"`{row['barrier']}`", row["time"]]
+            against = [f"`{row['baseline']}`", row["speed_up"]] if row["speed_up"] else ["", ""]
+            lines.append(f"| {' | '.join([*cells, *against])} |")
+        measured = f"Measured on {self.card.name} on {self.metadata['date'][:10]}."
+        return "\n".join([*lines, "", measured, ""])
+
+    def into_readme(self, path: Path) -> str:
+        """The README's text, with this table between its markers."""
+        text, count = _README_TABLE.subn(lambda m: m[1] + self.markdown() + m[2], read_source(path))
+        if not count:
+            raise LabError(f"{path} needs the lines <!-- headline --> and <!-- /headline -->")
+        return text
+
+
+def _described(row: Row, header: Header, need: Need) -> Row:
+    is_baseline = row["barrier"] == row["baseline"]
+    return {
+        **row,
+        "who": need.who,
+        "orders": header.orders,
+        "summary": header.summary,
+        "type": header.type + "<>" * bool(header.tunables),
+        "size": f"{int(row['participants']):,} {header.family.participants_are}",
+        "time": style.number(row["median_ns"]),
+        "speed_up": "" if is_baseline else f"{row['ratio']:.2f}×",
+        "in_family": header.family_name == need.family,
+    }
+
+
+def _recommend(rows: list[Row], baseline: str) -> Iterator[Row]:
+    """The best at the strongest ordering, then any that gains by ordering less.
+
+    The best is the family's tuned barrier, or else the fastest; but nothing replaces the baseline
+    without being faster than it.
+    """
+    to_beat = math.inf
+    for orders in reversed(ORDERS):
+        level = [row for row in rows if row["orders"] == orders and row["in_family"]]
+        worthy = [r for r in level if r["verdict"] == "faster" or r["barrier"] == baseline]
+        if (
+            not worthy
+            and to_beat == math.inf
+            and not any(r["barrier"] == baseline and r["in_family"] for r in rows)
+        ):
+            worthy = level
+        best = min(
+            worthy,
+            key=lambda r: (not r["barrier"].endswith("/tuned"), r["median_ns"]),
+            default=None,
+        )
+        if best and best["median_ns"] < to_beat:
+            to_beat = best["median_ns"]
+            yield best
+
+
+def _floors(table: pd.DataFrame) -> dict[str, float]:
+    medians = table.groupby("barrier")["median_ns"].median()
+    signal, fence = (
+        medians.get(f"floor/{n}", math.nan) for n in ("signal", "fence_release_device")
+    )
+    floors = {"one signal": signal, "a release fence and a signal": signal + fence}
+    return {name: ns for name, ns in floors.items() if ns > 0}

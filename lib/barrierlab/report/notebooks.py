@@ -1,0 +1,66 @@
+"""Running the notebooks through papermill."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..errors import LabError
+
+Notebook = dict[str, Any]
+
+# Vector figures, and none of the reader's own IPython settings.
+_KERNEL_SETTINGS = {
+    "InlineBackend": {"figure_formats": ["svg"], "rc": {"svg.fonttype": "none"}},
+    "HistoryManager": {"hist_file": ":memory:"},
+}
+
+
+def study_name(notebook: Path) -> str:
+    return re.sub(r"^\d+_", "", notebook.stem)
+
+
+def studies_in(folder: Path) -> dict[str, Path]:
+    """The notebooks, less any whose metadata says that it needs a live kernel."""
+    found = {}
+    for path in sorted(folder.glob("*.ipynb")):
+        try:
+            if not json.loads(path.read_bytes())["metadata"].get("interactive"):
+                found[study_name(path)] = path.resolve()
+        except (ValueError, KeyError):
+            raise LabError(f"{path} is damaged: it is not a notebook") from None
+    if not found:
+        raise LabError(f"{folder} has no notebooks")
+    return found
+
+
+def execute(notebook: Path, parameters: Mapping[str, object]) -> Notebook:
+    """Runs in a scratch folder, so that what a notebook writes lands nowhere else."""
+    start = time.monotonic()
+    with tempfile.TemporaryDirectory() as scratch:
+        output, profile = Path(scratch, "executed.ipynb"), Path(scratch, "profile_default")
+        profile.mkdir()
+        (profile / "ipython_kernel_config.json").write_text(json.dumps(_KERNEL_SETTINGS))
+        command = [sys.executable, "-m", "papermill", str(notebook), str(output), "-k", "python3"]
+        command += ["-y", json.dumps(parameters), "--no-request-save-on-cell-execute"]
+        search_path = os.pathsep.join(
+            [str(Path(__file__).parents[2]), *map(os.path.abspath, sys.path)]
+        )
+        environment = {**os.environ, "IPYTHONDIR": scratch, "PYTHONPATH": search_path}
+        environment.pop("MPLBACKEND", None)
+        done = subprocess.run(
+            command, cwd=scratch, env=environment, capture_output=True, text=True, check=False
+        )
+        # After a kernel dies, papermill saves a notebook that looks whole: only its status tells.
+        if done.returncode:
+            cause = re.sub(r"\x1b\[[\d;]*m", "", done.stderr).strip().splitlines()[-25:]
+            raise LabError("\n    ".join([f"{notebook.name} failed:", *cause]))
+        executed: Notebook = json.loads(output.read_bytes())
+    print(f"{notebook.name}: {parameters['mode']}, {time.monotonic() - start:.1f} s", flush=True)
+    return executed

@@ -1,0 +1,33 @@
+import subprocess
+import sys
+
+from barrierlab.cli import main
+from barrierlab.paths import ROOT
+
+
+def test_list_names_what_matches(capsys):
+    assert main(["list", "launch/*"]) == 0
+    names = [line.split()[0] for line in capsys.readouterr().out.splitlines()]
+    assert names == ["barrier", "launch/dependent", "launch/graph", "launch/stream"]
+
+
+def test_list_loads_nothing_heavy(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "lib"))
+    command = [sys.executable, "-X", "importtime", "-m", "barrierlab", "list"]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert not [name for name in ("pandas", "matplotlib", "cupy") if name in imports]
+
+
+def test_bad_input_exits_with_2_and_names_the_choices(capsys):
+    assert main(["list", "grid/tunde"]) == 2
+    assert main(["report", "--only", "flor"]) == 2
+    said = capsys.readouterr().err
+    assert "grid/counter" in said and "unknown study 'flor'; choose from: floor" in said
+
+
+def test_init_overwrites_nothing(tmp_path, capsys):
+    mine = tmp_path / "11_explorer.ipynb"
+    mine.write_text("mine")
+    assert main(["init", str(tmp_path)]) == 0
+    assert mine.read_text() == "mine" and f"kept your {mine}" in capsys.readouterr().out
+    assert len([*tmp_path.glob("*.ipynb")]) == len([*ROOT.glob("notebooks/*.ipynb")])

@@ -1,0 +1,90 @@
+import fake_gpu
+import pandas as pd
+import pytest
+
+import barrierlab as bl
+from barrierlab.cli import main
+
+
+def row(barrier, ns, spread=0.001, **axes):
+    quartiles = {"q1_ns": ns * (1 - spread), "q3_ns": ns * (1 + spread), "samples": 11}
+    return {"barrier": barrier, "status": "ok", "median_ns": ns, **quartiles, **axes}
+
+
+@pytest.mark.parametrize(
+    ("ns", "spread", "verdict"),
+    [(500, 0.001, "faster"), (2000, 0.001, "slower"), (990, 0.001, "same"), (900, 0.3, "unclear")],
+)
+def test_verdicts(ns, spread, verdict):
+    table = pd.DataFrame([row("grid/cooperative", 1000), row("mine", ns, spread)])
+    (found,) = bl.compare(table).itertuples()
+    assert (found.verdict, found.ratio) == (verdict, 1000 / ns)
+    assert found.ratio_low < found.ratio < found.ratio_high
+
+
+def test_points_match_on_the_axes_that_both_have():
+    table = pd.DataFrame(
+        [
+            row("a", 100, participants=2, radix=2),
+            row("a", 80, participants=2, radix=4),
+            row("a", 300, participants=8, radix=2),
+            row("b", 40, participants=2, backoff_ns=0),
+            row("b", 100, participants=8, backoff_ns=0),
+            row("b", 100, participants=9, backoff_ns=0),
+            row("c", 200, participants=8),
+        ]
+    )
+    found = bl.compare(table, ["a", "c"])
+    assert list(found["ratio"][:2]) == [2, 2]
+    assert list(found["baseline"][:2]) == ["a", "c"]
+    assert found["verdict"][2] == "unmatched"
+    with pytest.raises(bl.LabError, match="'d' is not in the table"):
+        bl.compare(table, "d")
+
+
+def test_families_compare_with_each_other():
+    table = fake_gpu.sweep(["launch/graph", "grid/cooperative"], participants=[2, 8])
+    assert bl.compare(table, "grid/cooperative")["ratio"].notna().sum() == 2
+
+
+@pytest.fixture
+def compare(tmp_path, capsys):
+    def run(change, *options):
+        table = fake_gpu.sweep(["grid/counter", "grid/cooperative"], participants=[2, 8])
+        bl.save(table, "study", results=tmp_path / "a")
+        bl.save(change(table).assign(device="Other Card"), "study", results=tmp_path / "b")
+        status = main(["compare", str(tmp_path / "a"), str(tmp_path / "b"), *options])
+        return status, "".join(capsys.readouterr())
+
+    return run
+
+
+def test_the_command_lists_what_did_not_match(compare):
+    status, said = compare(lambda t: t.replace({"participants": {8: 9}}), "--fail-on-regression")
+    assert status == 0 and "0 slower, 2 same, 0 unclear, 4 unmatched" in said
+    assert "grid/counter participants=8: only in the first" in said
+    assert "grid/counter participants=9: only in the second" in said
+
+
+def slower(table):
+    table.loc[0, ["median_ns", "q1_ns", "q3_ns"]] *= 1.2
+    return table
+
+
+def hung(table):
+    table.loc[0, ["status", "reason", "median_ns"]] = "hung", "stuck", None
+    return table
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "status"),
+    [
+        (slower, ["--fail-on-regression"], 1),
+        (hung, ["--fail-on-regression"], 1),
+        (slower, [], 0),
+        (slower, ["--fail-on-regression", "--tolerance", "0.3"], 0),
+        (lambda table: table.assign(threads=64), [], 2),
+    ],
+)
+def test_the_command_can_fail_a_job(compare, change, options, status):
+    assert compare(change, *options)[0] == status

@@ -1,0 +1,112 @@
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+
+import fake_gpu
+import pytest
+from browser import open_page
+
+import barrierlab as bl
+from barrierlab import explorer as module
+from barrierlab.paths import ROOT
+
+PAIR = ("grid/cooperative", "grid/counter")
+
+
+@pytest.fixture
+def results(tmp_path):
+    table = fake_gpu.sweep(PAIR, participants=[2, 8], skew_ns=[0, 100])
+    bl.save(table, "study", results=tmp_path / "runs")
+    return tmp_path / "runs"
+
+
+def test_it_holds_the_other_axes_at_their_defaults(results):
+    explorer = bl.Explorer(mode="replay", results=results)
+    explorer.barriers.value = PAIR
+    assert len(explorer.table) == 4 and set(explorer.table["skew_ns"]) == {0}
+    before = bytes(explorer.chart.value)
+    explorer.axis.value, explorer.size.value = "skew_ns", 8
+    assert set(explorer.table["skew_ns"]) == {0, 100} and set(explorer.table["participants"]) == {8}
+    assert bytes(explorer.chart.value) != before
+    explorer.values.value = "0, 7"
+    assert "needs a GPU" in explorer.status.value and explorer.measure.disabled
+    explorer.values.value = "<soon>"
+    assert "&lt;soon&gt;&#x27; is not valid" in explorer.status.value
+
+
+def measure_what_is_missing(explorer):
+    explorer.barriers.value = PAIR
+    explorer.values.value = "2, 5"
+    assert not explorer.measure.disabled
+    explorer.measure.click()
+    assert sorted(explorer.table.dropna(subset="median_ns")["participants"]) == [2, 2, 5, 5]
+    assert explorer.measure.disabled
+
+
+def test_it_measures_only_what_is_missing(results, monkeypatch):
+    fake_gpu.install(monkeypatch)
+    monkeypatch.setattr(module, "sweep", fake_gpu.sweep)
+    measure_what_is_missing(bl.Explorer(results=results))
+    assert set(bl.load("explorer", results=results)["participants"]) == {5}
+
+
+@pytest.mark.gpu
+def test_it_measures_on_a_card(tmp_path):
+    pytest.importorskip("ipywidgets")
+    measure_what_is_missing(bl.Explorer(results=tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("view", "expected"), [("source", "class Counter"), ("ptx", "fence."), ("sass", "MEMBAR")]
+)
+def test_a_barrier_shows_its_code(view, expected):
+    assert expected in bl.show("grid/counter", view).text
+
+
+def test_it_runs_in_jupyterlab(results, tmp_path):
+    shutil.copy(ROOT / "notebooks/11_explorer.ipynb", tmp_path)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    token, origin = secrets.token_hex(), f"http://127.0.0.1:{port}/"
+    homes = {f"JUPYTER_{kind}_DIR": str(tmp_path / kind) for kind in ("CONFIG", "RUNTIME")}
+    options = ["--ip=127.0.0.1", f"--port={port}", "--no-browser", "--allow-root"]
+    options += ["--LabApp.news_url=", "--LabApp.extension_manager=readonly"]
+    options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    server = subprocess.Popen(
+        [sys.executable, "-m", "jupyterlab", *options],
+        cwd=tmp_path,
+        env={**os.environ, **homes, "JUPYTER_TOKEN": token, "PYTHONPATH": str(ROOT / "lib")},
+    )
+    try:
+        wait_for_port(port)
+        with open_page(origin) as (page, _):
+            page.set_default_timeout(120_000)
+            page.goto(f"{origin}lab/tree/11_explorer.ipynb?token={token}")
+            page.get_by_text("| Idle").wait_for()
+            page.get_by_role("menuitem", name="Run", exact=True).click()
+            page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+            page.get_by_label("Barriers").select_option(PAIR)
+            page.get_by_label("Card").select_option("Test Card")
+            page.get_by_label("Axis").select_option("skew_ns")
+            page.get_by_label("Participants").select_option("8")
+            page.get_by_role("button", name="sass").click()
+            page.locator(".widget-html").get_by_text("MEMBAR").first.wait_for()
+            assert page.get_by_label("Values").input_value().startswith("0, 100")
+            assert page.locator("img.widget-image").evaluate("image => image.naturalWidth")
+            page.screenshot(path=tmp_path / "explorer.png")
+    finally:
+        server.terminate()
+        server.wait()
+
+
+def wait_for_port(port):
+    for _ in range(600):
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.2)
+    pytest.fail("JupyterLab did not start")

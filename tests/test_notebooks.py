@@ -1,0 +1,37 @@
+"""Every notebook, through papermill, on the recorded results."""
+
+import json
+import re
+
+import pytest
+import yaml
+
+from barrierlab.paths import ROOT
+from barrierlab.report.notebooks import execute
+
+NOTEBOOKS = pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem
+)
+
+
+@NOTEBOOKS
+def test_it_has_one_parameters_cell_and_no_outputs(path):
+    cells = json.loads(path.read_text())["cells"]
+    assert sum("parameters" in cell["metadata"].get("tags", ()) for cell in cells) == 1
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
+
+
+@NOTEBOOKS
+def test_it_replays_and_its_prose_has_no_gaps(path):
+    cells = execute(path, {"mode": "replay"})["cells"]
+    shown = [output.get("data", {}) for cell in cells for output in cell.get("outputs", ())]
+    assert any("image" in kind or "widget" in kind for data in shown for kind in data)
+    prose = "\n".join("".join(data.get("text/markdown", "")) for data in shown)
+    assert not re.findall(r".*\bnan\b.*", prose)
+
+
+def test_the_parameter_file_names_only_the_notebooks_parameters():
+    given = yaml.safe_load((ROOT / "notebooks/my_card.yaml").read_text())
+    cells = json.loads((ROOT / "notebooks/02_grid_latency.ipynb").read_text())["cells"]
+    (cell,) = (cell for cell in cells if "parameters" in cell["metadata"].get("tags", ()))
+    assert set(given) <= set(re.findall(r"(?m)^(\w+) =", "".join(cell["source"])))

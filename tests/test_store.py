@@ -1,0 +1,129 @@
+import csv
+import io
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import fake_gpu
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import barrierlab as bl
+from barrierlab import tables
+
+
+@pytest.fixture
+def table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return fake_gpu.sweep(
+        ["grid/counter", "grid/cooperative"], participants=[2, 32, 70000], placement=["varied", 256]
+    )
+
+
+def test_a_table_comes_back_sorted_with_its_types_and_metadata(table):
+    path = bl.save(table, "mine")
+    loaded = bl.load("mine")
+    assert path.parts[:2] == ("runs", "test-card")
+    assert list(loaded["participants"][:6]) == [2, 2, 32, 32, 70000, 70000]
+    assert list(loaded["placement"][:2]) == [256, "varied"]
+    assert loaded["median_ns"].sum() == pytest.approx(table["median_ns"].sum(), rel=1e-3)
+    assert loaded.loc[loaded["status"] == "skipped", "median_ns"].isna().all()
+    assert loaded.attrs["metadata"]["date"].startswith("2020") and not loaded["stale"].any()
+
+
+def test_no_run_overwrites_another_and_the_newest_is_loaded(table):
+    with ThreadPoolExecutor() as pool:
+        paths = list(pool.map(lambda _: bl.save(table, "mine"), range(6)))
+    assert len(set(paths)) == 6
+    bl.save(table[:1], "mine")
+    assert len(bl.load("mine")) == 1
+    with pytest.raises(bl.LabError, match="never overwritten"):
+        bl.save(table[:1], paths[0])
+    assert len(bl.load(paths[0])) == len(table)
+
+
+def test_a_row_from_other_code_is_stale(table):
+    table.loc[table["barrier"] == "grid/counter", "source_hash"] = "h0000000"
+    loaded = bl.load(bl.save(table, "mine"))
+    assert set(loaded.loc[loaded["stale"], "barrier"]) == {"grid/counter"}
+
+
+def rewritten(text, change=lambda rows: rows, **dialect):
+    out = io.StringIO()
+    csv.writer(out, **dialect).writerows(change(list(csv.reader(io.StringIO(text)))))
+    return out.getvalue()
+
+
+SPREADSHEETS = {
+    "bom and crlf": lambda text: "\ufeff" + rewritten(text),
+    "quoted": lambda text: rewritten(text, quoting=csv.QUOTE_ALL),
+    "columns reversed": lambda text: rewritten(text, lambda rows: [row[::-1] for row in rows]),
+    "rows reversed": lambda text: rewritten(text, lambda rows: rows[:1] + rows[:0:-1]),
+    "empty rows": lambda text: "\n" + text.replace("\n", "\n,,,\n\n"),
+    "empty column": lambda text: text.replace("\n", ",\n"),
+    "number format": lambda text: text.replace(",256,0,", ",256.00,0.0,"),
+}
+
+
+@pytest.mark.parametrize("mangle", SPREADSHEETS.values(), ids=SPREADSHEETS)
+def test_a_trip_through_a_spreadsheet_changes_nothing(table, mangle):
+    path = bl.save(table, "mine")
+    clean = bl.load(path)
+    path.write_text(mangle(path.read_text()), newline="")
+    pd.testing.assert_frame_equal(bl.load(path), clean)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: rewritten(text, delimiter=";"), "semicolons"),
+        (lambda text: text.replace("879.1", '"879,1"'), "line 2: median_ns '879,1'.*decimal point"),
+        (lambda text: text[:-30], "line 13: .* cells under"),
+        (lambda text: "", "is empty"),
+        (lambda text: text.replace("median_ns", "median"), "lacks median_ns"),
+        (lambda text: text.replace(",ok,", ",fine,"), "status 'fine'"),
+        (lambda text: text.replace(",ok,", ",hung,"), "cannot have a time"),
+    ],
+)
+def test_a_damaged_table_is_refused_by_its_cause(table, damage, message):
+    path = bl.save(table, "mine")
+    path.write_text(damage(path.read_text()))
+    with pytest.raises(bl.LabError, match=message):
+        bl.load(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [(json.dumps({"format": 99}), "format 99, newer"), ("{", "damaged")]
+)
+def test_bad_metadata_is_refused(table, text, message):
+    bl.save(table, "mine").with_suffix(".json").write_text(text)
+    with pytest.raises(bl.LabError, match=message):
+        bl.load("mine")
+
+
+def test_a_save_that_died_early_hides_no_other_run(table):
+    first = bl.save(table, "mine")
+    (first.parents[1] / "later").mkdir()
+    (first.parents[1] / "later" / "mine.json").touch()
+    assert len(bl.load("mine")) == len(table)
+
+
+def test_unknown_and_unsafe_names_are_refused(table):
+    bl.save(table, "mine")
+    with pytest.raises(bl.LabError, match="its studies: mine"):
+        bl.load("mien")
+    with pytest.raises(bl.LabError, match="cannot name a study"):
+        bl.save(table, "../mine")
+
+
+ROW = fake_gpu.sweep("grid/counter", participants=2)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.text("=+-@' ,\";\n<é1a").map(str.strip))
+def test_text_stays_text(reason):
+    text = tables.to_csv(ROW.assign(reason=reason))
+    cells = [cell for row in csv.reader(io.StringIO(text)) for cell in row]
+    assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
+    assert tables.from_csv(text, "test")["reason"][0] == reason
