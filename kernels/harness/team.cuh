@@ -5,6 +5,10 @@
 #include "../transport/team.cuh"
 #include "trial.cuh"
 
+#if defined(BL_TRANSPORT_IPC) || defined(BL_TRANSPORT_NVSHMEM)
+#include "team_ranks.cuh"
+#endif
+
 namespace bl::harness {
 
 // How a trial comes by its link, and how many PEs keep their heaps in this GPU's State.
@@ -13,11 +17,6 @@ template <u32 most_pes> struct OnBlocks {
   static constexpr u32 heaps = most_pes;
   BL_DEVICE static Link connect(u32 heap_bytes) { return Link(heap_bytes); }
 };
-
-template <class Barrier, class = void> constexpr bool needs_peer_atomics = false;
-template <class Barrier>
-constexpr bool needs_peer_atomics<Barrier, decltype(void(Barrier::needs_peer_atomics))> =
-    Barrier::needs_peer_atomics;
 
 enum class Operation { sync, barrier };
 
@@ -33,7 +32,6 @@ class TeamTrial : public Trial {
   };
 
  public:
-  static constexpr bool uses_atomics = needs_peer_atomics<Barrier>;
   struct State { Heap heap[World::heaps]; };
   struct Axes {
     u32 first;
@@ -65,6 +63,7 @@ class TeamTrial : public Trial {
 
   // After a check the world meets too. PEs outside the teams wait there while the teams still run.
   BL_DEVICE void finish() {
+    if constexpr (!completes_puts) link_.quiet();  // the host is about to reuse this memory
     if (!checked_ || thread_rank() >= caller_threads()) return;
     Barrier everyone(link_, &heap_.world.value);
     meet(everyone);

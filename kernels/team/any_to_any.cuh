@@ -14,7 +14,6 @@ namespace bl::team {
 template <class Link, class Caller = Workgroup, int backoff_ns = 40, class Counter = u32>
 class AnyToAny {
  public:
-  static constexpr bool needs_peer_atomics = true;
   using State = Counter;
 
   BL_DEVICE AnyToAny(Link& link, State* state, Team team) : me_(link, team), arrivals_(state) {}
@@ -32,11 +31,12 @@ class AnyToAny {
       me_.link.wait_until(arrivals_, AtLeast{}, others, backoff_ns);
       fence<Scope::system, Order::acquire>();  // later reads skip lines cached before the round
       me_.link.atomic_add(arrivals_, Counter(0) - others, me_.link.pe());
+      if constexpr (!Link::puts_are_stores) me_.link.quiet();  // or the next poll could pass it
     }
     Caller::meet();
   }
 
-  BL_DEVICE void barrier() { me_.link.quiet(), sync(); }
+  BL_DEVICE void barrier() { me_.complete_puts(), sync(); }
 
  private:
   struct AtLeast {

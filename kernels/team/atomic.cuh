@@ -12,7 +12,6 @@ namespace bl::team {
 
 template <class Link, class Caller = Workgroup> class Atomic {
  public:
-  static constexpr bool needs_peer_atomics = true;
   using State = u64;  // at the root, the arrivals; at a member, its release flag
 
   BL_DEVICE Atomic(Link& link, State* state, Team team) : me_(link, team), word_(state) {}
@@ -24,7 +23,7 @@ template <class Link, class Caller = Workgroup> class Atomic {
     Caller::meet();
   }
 
-  BL_DEVICE void barrier() { me_.link.quiet(), sync(); }
+  BL_DEVICE void barrier() { me_.complete_puts(), sync(); }
 
  private:
   BL_DEVICE void count_at_root() {

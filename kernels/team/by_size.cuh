@@ -4,7 +4,7 @@
 // backends: cuda hip host
 // min_arch: sm_75
 // participants: 1..65535
-// tunables: atomic_from=64
+// tunables: atomic_from=64|2
 #pragma once
 
 #include "atomic.cuh"
@@ -22,7 +22,6 @@ template <class Link, class Caller = Workgroup, int atomic_from = 64> class BySi
   static_assert(atomic_from <= max_slots + 1, "the direct barriers have only max_slots slots");
 
  public:
-  static constexpr bool needs_peer_atomics = true;
   using State = Slots;
 
   BL_DEVICE BySize(Link& link, State* state, Team team)

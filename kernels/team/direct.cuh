@@ -23,7 +23,7 @@ template <class Link, class Caller = Workgroup> class Direct {
     Caller::meet();
   }
 
-  BL_DEVICE void barrier() { me_.link.quiet(), sync(); }
+  BL_DEVICE void barrier() { me_.complete_puts(), sync(); }
 
  private:
   BL_DEVICE void serve_members() {

@@ -22,7 +22,7 @@ template <class Link, class Caller = Workgroup> class DirectThreads {
     sync_with_helpers(me_, state_, Caller::rank(), least(Caller::size(), warp_size()));
   }
 
-  BL_DEVICE void barrier() { me_.link.quiet(), sync(); }
+  BL_DEVICE void barrier() { me_.complete_puts(), sync(); }
 
  private:
   Member<Link, Caller> me_;

@@ -24,7 +24,7 @@ template <class Link, class Caller = Workgroup> class DirectWaves {
     sync_with_helpers(me_, state_, leads_wave ? Caller::rank() / warp_size() : waves, waves);
   }
 
-  BL_DEVICE void barrier() { me_.link.quiet(), sync(); }
+  BL_DEVICE void barrier() { me_.complete_puts(), sync(); }
 
  private:
   Member<Link, Caller> me_;

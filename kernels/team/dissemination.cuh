@@ -4,7 +4,7 @@
 // backends: cuda hip host
 // min_arch: sm_75
 // participants: 1..65535
-// tunables: radix=4
+// tunables: radix=4|2
 #pragma once
 
 #include "../transport/team.cuh"
@@ -17,9 +17,10 @@ template <class Link, class Caller = Workgroup, int radix = 4> class Disseminati
 
  public:
   // Slots hold the latest round that their one writer has reached, so nothing is ever cleared.
+  // Rounds alternate between two sets, because a network may let a later put pass an earlier one.
   struct State {
     u32 round;
-    u32 slot[max_steps][radix - 1];
+    u32 slot[2][max_steps][radix - 1];
   };
 
   BL_DEVICE Dissemination(Link& link, State* state, Team team)
@@ -34,7 +35,7 @@ template <class Link, class Caller = Workgroup, int radix = 4> class Disseminati
     for (u32 step = 0, distance = 1; distance < size; ++step, distance *= radix) {
       const u32 peers = least(u32(radix - 1), (size - 1) / distance);
       if (first < peers) {
-        u32* slot = state_->slot[step];
+        u32* slot = state_->slot[round_ % 2][step];
         fence<Scope::system, Order::release>();  // passes on this PE's writes and all it has heard
         for (u32 i = first; i < peers; i += Caller::size())
           me_.link.put_nbi(&slot[i], round_, me_.team.pe((me_.rank + (i + 1) * distance) % size));
@@ -46,7 +47,7 @@ template <class Link, class Caller = Workgroup, int radix = 4> class Disseminati
     }
   }
 
-  BL_DEVICE void barrier() { me_.link.quiet(), sync(); }
+  BL_DEVICE void barrier() { me_.complete_puts(), sync(); }
 
  private:
   Member<Link, Caller> me_;

@@ -35,7 +35,7 @@ template <class Link, class Caller = Workgroup> class Tuned {
   }
 
   BL_DEVICE void barrier() {
-    if constexpr (!Link::puts_are_stores) me_.link.quiet();  // else the release fence does it
+    if constexpr (!Link::puts_are_stores) me_.complete_puts();  // else the release fence does it
     sync();
   }
 

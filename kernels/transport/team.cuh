@@ -7,7 +7,7 @@
 //   void barrier();             first completes the callers' outstanding puts
 #pragma once
 
-#include "../platform/refuse.cuh"
+#include "../support/checked.cuh"
 #include "callers.cuh"
 
 namespace bl::team {
@@ -30,19 +30,25 @@ constexpr u32 max_slots = 1024;
 template <class Link, class Caller> struct Member {
   Link& link;
   const Team team;
-  u32 rank = 0;
+  u32 rank;
 
   BL_DEVICE Member(Link& link, Team team, u32 max_size = ~0u) : link(link), team(team) {
-    if (team.stride == 0) refuse("a team's stride must not be zero");
-    else if (team.size == 0) refuse("a team must not be empty");
-    else if (team.first + u64(team.stride) * (team.size - 1) >= link.pes())
-      refuse("the team reaches outside the world");
-    else if (team.size > max_size) refuse("the team has more PEs than this barrier has slots");
-    else if (!team.has(link.pe())) refuse("the caller is not in its team");
-    else rank = (link.pe() - team.first) / team.stride;
+    BL_REQUIRE(team.stride != 0, "a team's stride must not be zero");
+    BL_REQUIRE(team.size != 0, "a team must not be empty");
+    BL_REQUIRE(team.first + u64(team.stride) * (team.size - 1) < link.pes(),
+               "the team reaches outside the world");
+    BL_REQUIRE(team.size <= max_size, "the team has more PEs than this barrier has slots");
+    BL_REQUIRE(team.has(link.pe()), "the caller is not in its team");
+    rank = (link.pe() - team.first) / team.stride;
   }
 
   BL_DEVICE bool is_root() const { return rank == 0; }
+
+  // Stores are completed by the threads that made them; a network's puts by one thread for all.
+  BL_DEVICE void complete_puts() {
+    if constexpr (!Link::puts_are_stores) Caller::meet();
+    if (Link::puts_are_stores || Caller::rank() == 0) link.quiet();
+  }
 };
 
 }  // namespace bl::team

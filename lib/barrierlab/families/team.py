@@ -1,21 +1,37 @@
 """The PEs of a team meet over a transport: blocks of one GPU, GPUs of one node, or many nodes."""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from ..axes import Axis, Value, upto
 from ..card import Card
 from ..errors import Unsupported
+from ..ranks.job import Job
 from .base import Family, Point, Shape
 
 MAX_BLOCK_PES = 1024
+_PEERS = {
+    "blocks": "blocks of one GPU: protocol cost with no interconnect",
+    "ipc": "one process per GPU, over CUDA IPC",
+    "nvshmem": "one process per GPU, over NVSHMEM",
+}
+
+
+def nth_team(point: Point, index: int) -> range:
+    """The PEs of one of the point's teams, which interleave `stride` at a time."""
+    span = point["stride"] * point["participants"]
+    group, place = divmod(index, point["stride"])
+    first = point["first"] + group * span + place
+    return range(first, first + span, point["stride"])
+
+
+def members(point: Point) -> set[int]:
+    return {pe for index in range(point["teams"]) for pe in nth_team(point, index)}
 
 
 def world_size(point: Point) -> int:
-    """The fewest PEs that hold the point's teams, which interleave `stride` at a time."""
-    groups, place = divmod(point["teams"] - 1, point["stride"])
-    last_rank = (groups + 1) * point["participants"] - 1
-    return int(point["first"] + point["stride"] * last_rank + place + 1)
+    """The fewest PEs that hold all the teams."""
+    return nth_team(point, point["teams"] - 1)[-1] + 1
 
 
 def _room(count: int, least: int) -> int:
@@ -28,8 +44,9 @@ class Team(Family):
     trial = "TeamTrial"
     baseline = "team/by_size"
     participants_are = "PEs"
+    runner = "barrierlab.gpu.team:runner"
     axes: ClassVar[Mapping[str, Axis]] = {
-        "transport": Axis("what the PEs are", words=("blocks", "ipc", "nvshmem")),
+        "transport": Axis("what the PEs are", words=tuple(_PEERS)),
         "first": Axis("the first PE of the first team", upto(65535)),
         "stride": Axis("distance between a team's PEs", upto(65535, 1)),
         "teams": Axis("teams at once, each with its own barrier", upto(65535, 1)),
@@ -49,6 +66,30 @@ class Team(Family):
     def default_participants(self, card: Card) -> list[int]:
         return sorted({2, 8, card.sm_count})
 
+    def peers(self, point: Point) -> str:
+        return _PEERS[point["transport"]]
+
+    def worker(self, point: Point) -> Any:
+        if point["transport"] == "blocks":
+            return super().worker(point)
+        return Job(point["transport"], world_size(point))
+
+    def admit(self, needs: str, point: Point) -> None:
+        if needs == "nvshmem" and point["transport"] != "nvshmem":
+            raise Unsupported("runs only with transport='nvshmem'")
+        if needs == "nvshmem" and world_size(point) != point["participants"]:
+            raise Unsupported("is wrapped for the world team only")
+        if point["transport"] != "blocks":
+            self.worker(point).command()
+
+    def options(self, needs: str, point: Point) -> tuple[str, ...]:
+        from ..ranks import nvshmem  # it imports the compiler, which imports the families
+
+        options = super().options("" if needs == "nvshmem" else needs, point)
+        if "nvshmem" in (needs, point["transport"]):
+            options += nvshmem.options()
+        return (*options, f"-DBL_TRANSPORT_{point['transport'].upper()}")
+
     def shape(self, point: Point, card: Card) -> Shape:
         if point["transport"] != "blocks":
             return Shape(1, point["threads"])
@@ -59,7 +100,9 @@ class Team(Family):
         return Shape(pes, point["threads"])
 
     def subject(self, barrier: str, point: Point) -> str:
-        world = f"bl::harness::OnBlocks<{_room(world_size(point), 256)}>"
+        world = "bl::harness::OnRanks"
+        if point["transport"] == "blocks":
+            world = f"bl::harness::OnBlocks<{_room(world_size(point), 256)}>"
         caller = f"bl::team::{point['caller'].title()}"
         name, _, tunables = barrier.removesuffix(">").partition("<")
         arguments = ", ".join(filter(None, [f"{world}::Link", caller, tunables]))

@@ -1,0 +1,1 @@
+"""Running one process per GPU under mpiexec. Nothing here needs a GPU."""

@@ -1,0 +1,121 @@
+"""Teams on a GPU: as blocks, and as ranks that share it."""
+
+import os
+from pathlib import Path
+
+import pytest
+from test_team import wrapper
+
+import barrierlab as bl
+from barrierlab import team_stages
+from barrierlab.catalogue import find
+from barrierlab.compiler import compile_program, trial_program
+from barrierlab.hardware import require_gpu
+from barrierlab.plan import trial_at
+from barrierlab.ranks.job import LAUNCHER, Job
+from barrierlab.worker import WORKER, KernelLost
+
+pytestmark = pytest.mark.gpu
+
+BROKEN = Path(__file__).parent / "broken"
+
+
+@pytest.fixture(autouse=True)
+def on_this_machine_and_one_gpu(monkeypatch):
+    monkeypatch.delenv(LAUNCHER, raising=False)
+    monkeypatch.setenv(
+        "CUDA_VISIBLE_DEVICES", os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
+    )
+    monkeypatch.setenv("NVSHMEM_REMOTE_TRANSPORT", "none")
+    monkeypatch.setenv("NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME", "lo")
+
+
+def outcomes(table):
+    return {(row.status, row.reason) for row in table.itertuples()}
+
+
+def test_every_caller_and_operation_on_strided_teams_at_once():
+    table = bl.sweep(
+        ["team/by_size", "team/tuned"],
+        participants=[35],
+        atomic_from=[2, 64],
+        first=1,
+        stride=2,
+        teams=3,
+        caller=["thread", "wave", "workgroup"],
+        operation=["sync", "barrier"],
+    )
+    assert outcomes(table) == {("ok", "")}
+
+
+@pytest.mark.parametrize(
+    ("broken", "mended", "point"),
+    [
+        ("team_release_loop", "team/direct_waves", {"participants": 3, "stride": 2, "threads": 64}),
+        ("team_erased_arrival", "team/atomic", {"participants": 64}),
+    ],
+)
+def test_each_defect_hangs_and_its_mended_version_passes(broken, mended, point):
+    table = bl.sweep([BROKEN / f"{broken}.cuh", mended], **point).set_index("barrier")
+    assert table["status"].to_dict() == {broken: "hung", mended: "ok"}
+
+
+def test_a_kernel_refuses_a_bad_team(tmp_path, monkeypatch, capfd):
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    WORKER.stop()  # so that the next one writes where this test reads
+    table = bl.sweep(wrapper(tmp_path, "{0, 0, 2}"), participants=2, threads=1)
+    assert table["status"].item() == "failed"
+    assert "stride must not be zero" in capfd.readouterr().out
+
+
+def test_the_stages_agree_with_numpy():
+    rows = list(team_stages.measure([1, 3, 4], [8192]))
+    assert [row["status"] for row in rows] == ["ok"] * 6
+
+
+def test_the_stages_go_wrong_without_the_barrier():
+    assert WORKER.call(f"{__name__}:stages_alone", team_stages.cubin()) is None
+
+
+def stages_alone(cubin):
+    from barrierlab.gpu.team_stages import Job
+
+    job = Job(cubin, 2, 8192)
+    return job.run(job.graphs("plain", with_barrier=False))
+
+
+@pytest.mark.parametrize("ranks", [2, 4])
+@pytest.mark.parametrize("transport", ["ipc", "nvshmem"])
+def test_ranks_that_share_the_gpu_are_checked_and_never_timed(transport, ranks):
+    operation = "sync" if ranks == 2 else "barrier"
+    table = bl.sweep("team/*", transport=transport, participants=ranks, operation=operation)
+    ran = table[(table["barrier"] != "team/nvshmem") | (transport == "nvshmem")]
+    reason = "passed 12 checked rounds, but is not timed: ranks 0 and 1 share a GPU"
+    assert outcomes(ran) == {("skipped", f"{reason}, which time-slices them")}
+    assert table["median_ns"].isna().all()
+
+
+def test_a_rank_with_the_gpu_to_itself_is_timed():
+    assert outcomes(bl.sweep("team/tuned", transport="ipc", participants=1)) == {("ok", "")}
+
+
+def test_ranks_catch_a_barrier_that_does_nothing(tmp_path):
+    path = tmp_path / "idle.cuh"
+    path.write_text("""// family: team
+template <class Link, class Caller> struct Idle {
+  struct State {};
+  BL_DEVICE Idle(Link&, State*, bl::team::Team = {}) {}
+  BL_DEVICE void sync() {}
+  BL_DEVICE void barrier() {}
+};
+""")
+    (row,) = bl.sweep(path, transport="ipc", participants=2).itertuples()
+    assert row.status == "failed"
+    assert "stale data" in row.reason
+
+
+def test_a_rank_that_dies_while_its_peer_spins_is_named():
+    trial = trial_at(find("team/tuned")[0], {"participants": 2, "transport": "ipc"})
+    entries = [(trial, compile_program(trial_program(trial), f"sm_{require_gpu().arch}"))]
+    with pytest.raises(KernelLost, match=r"rank 1 died \(Killed\) at or after round 7"):
+        list(Job("ipc", 2).stream("rank_programs:contest_with_a_victim", entries, 1))
