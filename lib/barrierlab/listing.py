@@ -1,5 +1,6 @@
 """A barrier as a notebook cell shows it: its summary and source, or its PTX or SASS."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -59,7 +60,7 @@ def show(barrier: str | Path, view: str = "source", *, arch: str | None = None) 
         return Listing(header.name, caption.strip(), read_source(header.path), "cuda")
     card = gpu()
     arch = arch or f"sm_{card.arch if card else max(header.min_arch, 90)}"
-    caption = f"{view.upper()} for {arch}, with the harness around it"
+    caption = f"{view.upper()} for {arch}, inside the timing loop"
     return Listing(
         header.name, caption, _compiled(header, view, arch), "ptx" if view == "ptx" else "text"
     )
@@ -69,7 +70,7 @@ def _compiled(header: Header, view: str, arch: str) -> str:
     program = trial_program(trial_at(header, header.family.examples()[0]))
     built = compile_program(program, arch, ptx=view == "ptx")
     if view == "ptx":
-        return built.read_text().rstrip("\0")
+        return _timing_loop(built.read_text().rstrip("\0"), r"\.visible \.entry ")
     tool = shutil.which("nvdisasm", path=Path(sys.prefix, "bin")) or shutil.which("nvdisasm")
     if tool is None:
         raise LabError("SASS needs nvdisasm: install cuda-nvdisasm from conda-forge")
@@ -78,4 +79,10 @@ def _compiled(header: Header, view: str, arch: str) -> str:
     )
     if done.returncode:
         raise LabError(f"nvdisasm failed: {done.stderr.strip()}")
-    return done.stdout
+    return _timing_loop(done.stdout, r"//-+ \.text\.")
+
+
+def _timing_loop(text: str, kernel_start: str) -> str:
+    """Of the harness's kernels, the one that is timed. A family of launches has no such loop."""
+    kernels = re.split(f"(?m)^(?={kernel_start})", text)
+    return next((each for each in kernels if re.match(rf"{kernel_start}bl_time\b", each)), text)

@@ -12,14 +12,16 @@ from matplotlib.figure import Figure
 
 from .. import store, style, survey
 from ..card import Card
-from ..catalogue import ORDERS, Header, find
-from ..comparison import compare
+from ..catalogue import ORDERS, Header, find, shipped_paths
+from ..comparison import TOLERANCE, compare
 from ..errors import LabError
 from ..families import FAMILIES
 from ..plotting import plot
 from ..sources import read_source
 
 Row = dict[str, Any]
+# Where the reader chooses what is ordered. Elsewhere the job decides, and one line is enough.
+_BY_ORDERING = ("block", "cluster", "grid", "team")
 _README_TABLE = re.compile(r"(<!-- headline -->\n).*?(<!-- /headline -->)", re.DOTALL)
 
 
@@ -38,7 +40,7 @@ def needs(card: Card) -> list[Need]:
     return [
         Need("Threads of a block", "block", 256),
         Need("Warpgroups, taking turns", "handoff", 8),
-        Need("A producer and its consumers", "pipeline", 2, on_ladder=False),
+        Need("A producer and its consumers", "pipeline", 4, on_ladder=False),
         Need("Blocks of a cluster", "cluster", 8),
         Need("Blocks of a cluster, with a sum", "cluster_allreduce", 8),
         Need("A grid, one block an SM", "grid", sms),
@@ -60,13 +62,27 @@ class Headline:
         self.metadata = max(described, key=lambda metadata: str(metadata["date"]))
         self.card = Card(**self.metadata["card"])
         self.floors = _floors(tables["floor"]) if "floor" in tables else {}
-        self._headers = {header.name: header for header in find()}
         self._sweeps = survey.sweeps(tables.values())
+        # Nothing is recommended that needs another library, or that broke anywhere on this card.
+        self.broken = sorted(
+            {
+                name
+                for sweep in self._sweeps
+                for name in sweep.loc[sweep["status"].isin(["failed", "hung"]), "barrier"]
+                if name in shipped_paths()
+            }
+        )
+        self._headers = {
+            header.name: header
+            for header in find()
+            if header.name == header.family.baseline
+            or not (header.needs or header.name in self.broken)
+        }
         self.decisions: list[Row] = []
         self._rungs: list[Row] = []
         for need in needs(self.card):
             if need.family in FAMILIES and (rows := self._judged(need)):
-                chosen = list(_recommend(rows, FAMILIES[need.family].baseline))
+                chosen = list(_recommend(rows))[0 if need.family in _BY_ORDERING else -1 :]
                 self.decisions += chosen
                 names = {row[key] for row in chosen for key in ("barrier", "baseline")}
                 shown = [r for r in rows if r["barrier"] in names or need.family == "launch"]
@@ -126,6 +142,7 @@ class Headline:
             ax.axvline(ns, color="#777", linestyle=dash, linewidth=1, label=label, zorder=1)
         figure: Figure = ax.figure  # type: ignore[assignment]
         if self.floors:
+            ax.set_xlim(left=min(ax.get_xlim()[0], min(self.floors.values()) / 1.5))
             ax.legend(loc="lower left", fontsize=8, title="Floors for a grid", title_fontsize=8)
         return figure
 
@@ -156,36 +173,24 @@ def _described(row: Row, header: Header, need: Need) -> Row:
         "who": need.who,
         "orders": header.orders,
         "summary": header.summary,
-        "type": header.type + "<>" * bool(header.tunables),
         "size": f"{int(row['participants']):,} {header.family.participants_are}",
         "time": style.number(row["median_ns"]),
         "speed_up": "" if is_baseline else f"{row['ratio']:.2f}×",
-        "in_family": header.family_name == need.family,
     }
 
 
-def _recommend(rows: list[Row], baseline: str) -> Iterator[Row]:
+def _recommend(rows: list[Row]) -> Iterator[Row]:
     """The best at the strongest ordering, then any that gains by ordering less.
 
     The best is the family's tuned barrier, or else the fastest; but nothing replaces the baseline
     without being faster than it.
     """
+    worthy = [row for row in rows if row["verdict"] in ("faster", "the baseline")]
+    worthy.sort(key=lambda row: (not row["barrier"].endswith("/tuned"), row["median_ns"]))
     to_beat = math.inf
     for orders in reversed(ORDERS):
-        level = [row for row in rows if row["orders"] == orders and row["in_family"]]
-        worthy = [r for r in level if r["verdict"] == "faster" or r["barrier"] == baseline]
-        if (
-            not worthy
-            and to_beat == math.inf
-            and not any(r["barrier"] == baseline and r["in_family"] for r in rows)
-        ):
-            worthy = level
-        best = min(
-            worthy,
-            key=lambda r: (not r["barrier"].endswith("/tuned"), r["median_ns"]),
-            default=None,
-        )
-        if best and best["median_ns"] < to_beat:
+        best = next((row for row in worthy if row["orders"] == orders), None)
+        if best and best["median_ns"] * (1 + TOLERANCE) < to_beat:
             to_beat = best["median_ns"]
             yield best
 
