@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from barrierlab import compiler
 from barrierlab.catalogue import find
 from barrierlab.compiler import compile_program, trial_program
 from barrierlab.errors import LabError, Unsupported
@@ -100,9 +101,9 @@ def test_what_is_missing_is_named(monkeypatch):
     monkeypatch.setattr(job, "find_spec", lambda name: None)
     with pytest.raises(Unsupported, match="needs mpi4py"):
         Job("ipc", 2).command()
-    monkeypatch.setattr(nvshmem.pathfinder, "find_nvidia_header_directory", lambda name: None)
+    monkeypatch.setattr(compiler.pathfinder, "find_nvidia_header_directory", lambda name: None)
     with pytest.raises(Unsupported, match="needs NVSHMEM"):
-        nvshmem.options()
+        compiled("team/tuned", "nvshmem", "sm_90")
 
 
 def test_many_ranks_need_named_nodes(monkeypatch):

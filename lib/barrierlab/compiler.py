@@ -56,14 +56,24 @@ def trial_program(trial: Trial, options: Sequence[str] = ()) -> Program:
         f"#define BL_BOUNDS {family.launch_bounds}\n"
         f'#include "{entry_points}"\n'
     )
-    needs = _library_options(header.needs) if header.needs else ()
+    libraries = sorted({header.needs, family.needs(trial.point)} - {""})
+    needs = [option for name in libraries for option in _library_options(name)]
+    needs += [f"-D{macro}" for macro in family.defines(trial.point)]
     program = program_of(*harness, header.path, body=body, options=(*needs, *options))
     return Program(program.text, (*program.files, include_dir() / entry_points), program.options)
 
 
+def nvshmem_headers() -> Path:
+    if folder := pathfinder.find_nvidia_header_directory("nvshmem"):
+        return Path(folder)
+    raise Unsupported("needs NVSHMEM: install barrierlab[nvshmem]")
+
+
 def _library_options(name: str) -> tuple[str, ...]:
+    if name == "nvshmem":
+        return (f"-I{nvshmem_headers()}", "-rdc=true", "-default-device")
     if name not in _LIBRARIES:
-        raise LabError(f"`needs: {name}` must be one of: {', '.join(_LIBRARIES)}")
+        raise LabError(f"`needs: {name}` must be one of: {', '.join(_LIBRARIES)}, nvshmem")
     marker, variable = _LIBRARIES[name]
     for root in filter(None, (os.environ.get(variable), sys.prefix)):
         if Path(root, "include", marker).is_file():

@@ -33,6 +33,7 @@ class Trial:
             raise Unsupported(f"takes {limits} {header.family.participants_are}, not {count}")
         if header.orders == "nothing" and self.point["payload_bytes"]:
             raise Unsupported("orders no memory, so it cannot pass a payload")
+        header.family.admit(header.needs, self.point)
         return header.family.shape(self.point, card)
 
     def run_fields(self, clock_mhz: int) -> dict[str, int]:

@@ -32,14 +32,16 @@ def sweep(barriers: Selection, *, seed: int = 0, **axes: object) -> pd.DataFrame
     headers = find(barriers)
     values = parse_axes(headers, axes)
     card = require_gpu()
+    trials = plan(headers, values, card)
     rows: list[Row] = []
     try:
-        for finished in measure(plan(headers, values, card), card, seed):
+        for finished in measure(trials, card, seed):
             rows.extend(finished)
     except KeyboardInterrupt:
         warnings.warn(f"interrupted: returning the {len(rows)} finished points", stacklevel=2)
     table = tabulate(rows)
-    table.attrs["metadata"] = describe_run(card, seed)
+    peers = sorted({trial.header.family.peers(trial.point) for trial in trials})
+    table.attrs["metadata"] = describe_run(card, seed) | {"peers": "; ".join(peers)}
     return table
 
 
@@ -107,15 +109,17 @@ def _compile(
 def _conditions(trial: Trial) -> tuple[object, ...]:
     """Trials under the same conditions are contenders, whatever their family or tunables."""
     shared = ("participants", "threads", "payload_bytes", "skew_ns", "traffic")
-    return (*(trial.point[name] for name in shared), trial.point.get("grids", 1))
+    worker = trial.header.family.worker(trial.point)
+    return (*(trial.point[name] for name in shared), trial.point.get("grids", 1), worker)
 
 
 def _contest(entries: list[tuple[Trial, Path]], seed: int) -> Iterator[tuple[Trial, Row]]:
     """Runs the contest again without any contender that takes the worker down."""
+    worker = entries[0][0].header.family.worker(entries[0][0].point)
     while entries:
         running, outcomes = 0, {}
         try:
-            for running, outcome in WORKER.stream("barrierlab.gpu.contest:contest", entries, seed):
+            for running, outcome in worker.stream("barrierlab.gpu.contest:contest", entries, seed):
                 if outcome is not None:
                     outcomes[running] = outcome
         except KernelLost as lost:

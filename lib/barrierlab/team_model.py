@@ -68,11 +68,13 @@ def fit(table: pd.DataFrame) -> pd.DataFrame:
 
 def project(fitted: pd.DataFrame, participants: Iterable[int], link_ns: object) -> pd.DataFrame:
     """What the model expects if each hop takes `link_ns` longer. None of it is a measurement."""
-    links, sizes = Axis("one way", upto(1_000_000)).parse("link_ns", link_ns), list(participants)
+    link, *others = Axis("one way", upto(1_000_000)).parse("link_ns", link_ns)
+    if others:
+        raise LabError(f"link_ns takes one number, not {link_ns!r}")
+    sizes = list(participants)
     return pd.DataFrame(
         {"barrier": row["barrier"], "participants": pes, "link_ns": link, "projected_ns": time}
         for row in fitted.drop_duplicates("barrier").to_dict("records")
-        for link in links
         for pes, time in zip(
             sizes, _counts(row, sizes) @ (row["latency_ns"] + link, row["gap_ns"]), strict=True
         )

@@ -15,7 +15,7 @@ import traceback
 from collections.abc import Iterator
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from .errors import LabError
 
@@ -32,6 +32,12 @@ class KernelLost(Exception):
 
     def __str__(self) -> str:
         return self.reason
+
+
+class Host(Protocol):
+    """A worker, or the ranks of an MPI job."""
+
+    def stream(self, function: str, *args: Any) -> Iterator[Any]: ...
 
 
 class Worker:

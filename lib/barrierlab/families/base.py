@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from ..axes import AXES, Axis, Value
 from ..card import Card
 from ..sources import struct_dtype
+from ..worker import WORKER, Host
 
 Point = Mapping[str, Any]
 
@@ -83,6 +84,25 @@ class Family:
             grid_yz=_fold(blocks, dimensions),
             block_yz=_fold(threads, dimensions),
         )
+
+    def admit(self, needs: str, point: Point) -> None:
+        """Raises Unsupported if a header that `needs` this library cannot run at the point."""
+
+    def needs(self, point: Point) -> str:
+        """An optional library that the point needs, whatever the header."""
+        return ""
+
+    def defines(self, point: Point) -> tuple[str, ...]:
+        """Macros that the harness is compiled with."""
+        return ()
+
+    def worker(self, point: Point) -> Host:
+        """The process or processes in which the point runs."""
+        return WORKER
+
+    def peers(self, point: Point) -> str:
+        """How the participants are connected, for the record."""
+        return "blocks of one GPU"
 
     def subject(self, barrier: str, point: Point) -> str:
         """The trial's C++ type, for the barrier's C++ type."""

@@ -1,12 +1,13 @@
 """The PEs of a team meet over a transport: blocks of one GPU, GPUs of one node, or many nodes."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from ..axes import Axis, Value, upto
 from ..card import Card
 from ..errors import Unsupported
 from ..ranks.job import Job
+from ..worker import Host
 from .base import Family, Point, Shape
 
 MAX_BLOCK_PES = 1024
@@ -69,7 +70,7 @@ class Team(Family):
     def peers(self, point: Point) -> str:
         return _PEERS[point["transport"]]
 
-    def worker(self, point: Point) -> Any:
+    def worker(self, point: Point) -> Host:
         if point["transport"] == "blocks":
             return super().worker(point)
         return Job(point["transport"], world_size(point))
@@ -80,15 +81,13 @@ class Team(Family):
         if needs == "nvshmem" and world_size(point) != point["participants"]:
             raise Unsupported("is wrapped for the world team only")
         if point["transport"] != "blocks":
-            self.worker(point).command()
+            Job(point["transport"], world_size(point)).command()
 
-    def options(self, needs: str, point: Point) -> tuple[str, ...]:
-        from ..ranks import nvshmem  # it imports the compiler, which imports the families
+    def needs(self, point: Point) -> str:
+        return "nvshmem" if point["transport"] == "nvshmem" else ""
 
-        options = super().options("" if needs == "nvshmem" else needs, point)
-        if "nvshmem" in (needs, point["transport"]):
-            options += nvshmem.options()
-        return (*options, f"-DBL_TRANSPORT_{point['transport'].upper()}")
+    def defines(self, point: Point) -> tuple[str, ...]:
+        return (f"BL_TRANSPORT_{point['transport'].upper()}",)
 
     def shape(self, point: Point, card: Card) -> Shape:
         if point["transport"] != "blocks":

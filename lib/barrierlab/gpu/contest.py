@@ -57,9 +57,10 @@ def contest(entries: Sequence[tuple[Trial, Path]], seed: int) -> Iterator[Event]
             try:
                 if outcome := step(index, runner):
                     yield index, outcome
-            except Violation as error:
+            except (Violation, Unsupported) as error:
                 del runners[index]
-                yield index, {"status": "failed", "reason": str(error)}
+                status = "failed" if isinstance(error, Violation) else "skipped"
+                yield index, {"status": status, "reason": str(error)}
 
     with surroundings(point["traffic"]) as address:
         if point["traffic"] != "none" or point.get("grids", 1) > 1:

@@ -1,27 +1,16 @@
-"""Finding NVSHMEM, and compiling and linking device code against it."""
+"""Linking device code against NVSHMEM."""
 
 from pathlib import Path
 
-from cuda import pathfinder
 from cuda.bindings import nvjitlink
 
-from ..compiler import Program, cached
+from ..compiler import Program, cached, nvshmem_headers
 from ..errors import Unsupported
-
-
-def _headers() -> Path:
-    if folder := pathfinder.find_nvidia_header_directory("nvshmem"):
-        return Path(folder)
-    raise Unsupported("needs NVSHMEM: install barrierlab[nvshmem]")
-
-
-def options() -> tuple[str, ...]:
-    return (f"-I{_headers()}", "-rdc=true", "-default-device")
 
 
 def link(cubin: Path, arch: str) -> Path:
     """The relocatable cubin joined with NVSHMEM's device library."""
-    library = _headers().parent / "lib" / "libnvshmem_device.a"
+    library = nvshmem_headers().parent / "lib" / "libnvshmem_device.a"
     if not library.is_file():
         raise Unsupported(f"needs NVSHMEM's {library}: install barrierlab[nvshmem]")
 
