@@ -27,6 +27,9 @@ dependencies:
   - cuda-pathfinder
   - cuda-nvdisasm
   - hip-runtime-amd
+  # The CPU checker.
+  - gxx=12
+  - binutils
   - cutlass
   - mpich
   - mpi4py

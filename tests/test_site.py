@@ -75,6 +75,8 @@ def test_a_failed_notebook_leaves_the_site_whole(lab, capsys):
 def test_a_folder_that_is_no_site_is_not_replaced(lab):
     assert replay("--site", "notebooks") == 2
     assert len(contents(lab / "notebooks")) == 2
+    inside = shutil.move(lab / "runs", lab / "site")
+    assert replay("--results", str(inside)) == 2 and (lab / "site/runs").exists()
 
 
 def test_stale_rows_are_marked_and_stop_publishing(lab):

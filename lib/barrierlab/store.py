@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 
+from .card import Card
 from .catalogue import read_header, shipped_paths
 from .columns import FIXED
 from .errors import LabError
@@ -111,6 +112,13 @@ def read_metadata(path: Path) -> dict[str, Any]:
     return metadata
 
 
+def card_of(metadata: Mapping[str, Any], origin: object) -> Card:
+    try:
+        return Card(**metadata["card"])
+    except (KeyError, TypeError):
+        raise LabError(f"{origin} needs its .json beside it, with the card described") from None
+
+
 def read(path: Path) -> pd.DataFrame:
     """The table at `path`, with `stale` true where a shipped barrier has changed since."""
     metadata = read_metadata(path)
@@ -169,12 +177,8 @@ def load(
     if path.suffix.lower() == ".csv":
         return read(path)
     study = _checked("study", name)
-    if results:
-        return read(locate(study, results, device, run))
-    try:
-        found = locate(study, MEASURED, device, run)
-    except LabError:
-        if not tables_under(RECORDED, study):
-            raise
-        found = locate(study, RECORDED, device, run)
-    return read(found)
+    if not results:
+        wanted = slug(device) if device else ""
+        is_own = any(wanted in device_of(path) for path in tables_under(MEASURED, study))
+        results = MEASURED if is_own or not tables_under(RECORDED, study) else RECORDED
+    return read(locate(study, results, device, run))

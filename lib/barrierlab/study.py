@@ -79,12 +79,8 @@ class Study:
         self.path = store.locate(name, self._place[0], device, run)
         self._recorded = store.read(self.path)
         self.metadata = self._recorded.attrs["metadata"]
-        try:
-            self.card, self.preset = Card(**self.metadata["card"]), self.metadata["preset"]
-        except (KeyError, TypeError):
-            raise LabError(
-                f"{self.path} needs the .json that its notebook wrote beside it"
-            ) from None
+        self.card = store.card_of(self.metadata, self.path)
+        self.preset = self.metadata.get("preset", "full")
         why = "" if mode == "replay" or device else " There is no GPU here."
         self.say(
             f"**Replaying** results recorded on {self.card.name} on "

@@ -32,6 +32,10 @@ def build(options: Namespace) -> int:
         (options.results or (store.MEASURED if card else store.RECORDED)).expanduser().resolve()
     )
 
+    for kept in (results, options.notebooks.resolve()):
+        if kept.is_relative_to(folder):
+            raise LabError(f"{kept} would be lost, since it lies inside the site: move one of them")
+
     live, executed = store.slug(card.name) if card else "", {}
     if card:
         run = options.run or store.new_run_name()

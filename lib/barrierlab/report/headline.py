@@ -55,12 +55,9 @@ def needs(card: Card) -> list[Need]:
 class Headline:
     def __init__(self, paths: Mapping[str, Path]) -> None:
         tables = {study: store.read(path) for study, path in paths.items()}
-        described = [table.attrs["metadata"] for table in tables.values()]
-        described = [metadata for metadata in described if "card" in metadata]
-        if not described:
-            raise LabError(f"no table among {', '.join(map(str, paths.values()))} has its .json")
-        self.metadata = max(described, key=lambda metadata: str(metadata["date"]))
-        self.card = Card(**self.metadata["card"])
+        newest = max(tables, key=lambda study: str(tables[study].attrs["metadata"].get("date", "")))
+        self.metadata = tables[newest].attrs["metadata"]
+        self.card = store.card_of(self.metadata, paths[newest])
         self.floors = _floors(tables["floor"]) if "floor" in tables else {}
         self._sweeps = survey.sweeps(tables.values())
         # Nothing is recommended that needs another library, or that broke anywhere on this card.
