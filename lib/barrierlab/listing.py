@@ -3,11 +3,11 @@
 import re
 import shutil
 import subprocess
-import sys
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
+from cuda import pathfinder
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
@@ -71,9 +71,9 @@ def _compiled(header: Header, view: str, arch: str) -> str:
     built = compile_program(program, arch, ptx=view == "ptx")
     if view == "ptx":
         return _timing_loop(built.read_text().rstrip("\0"), r"\.visible \.entry ")
-    tool = shutil.which("nvdisasm", path=Path(sys.prefix, "bin")) or shutil.which("nvdisasm")
+    tool = pathfinder.find_nvidia_binary_utility("nvdisasm") or shutil.which("nvdisasm")
     if tool is None:
-        raise LabError("SASS needs nvdisasm: install cuda-nvdisasm from conda-forge")
+        raise LabError("SASS needs nvdisasm: install barrierlab[lab]")
     done = subprocess.run(
         [tool, "--print-code", built], capture_output=True, text=True, check=False
     )
