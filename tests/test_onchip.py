@@ -1,0 +1,117 @@
+"""What the on-chip headers refuse, and what they compile to."""
+
+import re
+
+import pytest
+from fake_gpu import CARD
+
+from barrierlab.catalogue import find
+from barrierlab.compiler import CompileError, compile_program, program_of
+from barrierlab.errors import LabError, Unsupported
+from barrierlab.plan import parse_axes, trial_at
+
+HEADERS = ("support/mbarrier_array.cuh", "handoff/tuned.cuh", "pipeline/bulk_peer.cuh")
+
+
+def ptx_of(statements, arch="sm_90"):
+    body = (
+        "using namespace bl;\n"
+        'extern "C" __global__ void kernel(u32* data) {\n'
+        f"  [[maybe_unused]] Mbarrier& m = block_shared<Mbarrier>();\n  {statements};\n}}\n"
+    )
+    return compile_program(program_of(*HEADERS, body=body), arch, ptx=True).read_text()
+
+
+def turns(ids):
+    return f"handoff::Tuned<{ids}> turns(nullptr, 1); turns.set_up(), turns.enter(), turns.leave()"
+
+
+@pytest.mark.parametrize(
+    ("statements", "message"),
+    [
+        ("m.init(constant<0>)", "arrival count must be 1 to 1048575"),
+        ("m.arrive(constant<1048576>)", "arrival count must be 1 to 1048575"),
+        ("m.expect_tx(constant<1048576>)", "byte count must be 0 to 1048575"),
+        ("m.bulk_copy(data, data, constant<24>)", "multiple of 16"),
+        ("m.peer(constant<16>)", "cluster rank must be 0 to 15"),
+        ("m.arrive<Scope::device>()", "scope is block or cluster"),
+        ("NamedBarrier(ReservedId(constant<16>), constant<64>)", "id must be 0 to 15"),
+        ("NamedBarrier(UserId(constant<8>), constant<64>)", "id must be 0 to 7"),
+        ("NamedBarrier(UserId(constant<0>), constant<48>)", "multiple of 32"),
+        ("NamedBarrier(UserId(constant<0>), constant<1056>)", "up to 1024"),
+        (turns("UserIds<6, 4, 6>"), "two groups share a barrier id"),
+        (turns("UserIds<6, 8>"), "id must be 0 to 7"),
+        (turns("ReservedIds<0, 1>"), "belongs to __syncthreads"),
+        (turns("ReservedIds<16, 1>"), "id must be 1 to 15"),
+        (turns("UserIds<1>"), "2 to 8 warpgroups"),
+        ("pipeline::BulkPeer<17, 2, 64>(nullptr, 1)", "cluster size must be 2 to 16"),
+        ("pipeline::BulkPeer<2, 2, 40>(nullptr, 1)", "multiple of 16"),
+    ],
+)
+def test_a_bad_constant_does_not_compile(statements, message):
+    with pytest.raises(CompileError, match=message):
+        ptx_of(statements)
+
+
+# Each operation, its least architecture, and the instruction that it must give there.
+OPERATIONS = [
+    ("m.init(constant<1048575>)", 80, "mbarrier.init"),
+    ("m.inval()", 80, "mbarrier.inval"),
+    ("m.arrive()", 80, "mbarrier.arrive.release.cta"),
+    ("m.wait(0)", 80, "mbarrier.test_wait.parity.acquire.cta"),
+    ("m.arrive_after_copies()", 80, "cp.async.mbarrier.arrive.noinc"),
+    ("m.arrive(constant<2>)", 90, "mbarrier.arrive.release.cta"),
+    ("m.try_wait(0)", 90, "mbarrier.try_wait.parity.acquire.cta"),
+    ("m.wait<Scope::cluster>(0)", 90, "mbarrier.try_wait.parity.acquire.cluster"),
+    ("m.expect_tx(constant<0>)", 90, "mbarrier.expect_tx"),
+    ("m.arrive_expect_tx(constant<16>)", 90, "mbarrier.arrive.expect_tx"),
+    ("m.peer(constant<1>).arrive()", 90, "mbarrier.arrive.release.cluster.shared::cluster"),
+    ("m.bulk_copy(data, data, constant<16>)", 90, "cp.async.bulk"),
+    ("publish_mbarriers()", 90, "fence.mbarrier_init.release.cluster"),
+]
+
+
+@pytest.mark.parametrize(("statements", "least", "instruction"), OPERATIONS)
+def test_an_operation_gives_its_instruction_or_is_refused(statements, least, instruction):
+    assert instruction in ptx_of(statements, f"sm_{least}")
+    with pytest.raises(CompileError, match=f"needs? sm_{least}"):
+        ptx_of(statements, {80: "sm_75", 90: "sm_80"}[least])
+
+
+def test_hip_refuses_what_it_lacks():
+    with pytest.raises(CompileError, match="AMD cards have no named barriers"):
+        compile_program(program_of("block/named.cuh"), "gfx942")
+
+
+def test_a_constant_group_has_constant_ids_and_no_checks():
+    ptx = ptx_of(turns("UserIds<6, 4>"))
+    constants = dict(re.findall(r"mov\.\w+\s+(%r\d+), (\d+);", ptx))
+    used = re.findall(r"barrier\.(sync|arrive) (%r\d+), (%r\d+);", ptx)
+    assert [(verb, constants[id_], constants[count]) for verb, id_, count in used] == [
+        ("sync", "12", "256"),
+        ("arrive", "14", "256"),
+    ]
+    assert "trap" not in ptx
+
+
+@pytest.mark.parametrize(
+    ("barrier", "point", "reason"),
+    [
+        ("block/named", {"participants": 96, "groups": 2}, "2 groups of whole warps"),
+        ("block/named", {"participants": 1025}, "1 to 1024 threads"),
+        ("block/named", {"participants": 1024, "payload_bytes": 1024}, "B of shared memory"),
+        ("handoff/tuned", {"participants": 9}, "2 to 8 warpgroups"),
+        ("cluster/tuned", {"participants": 17}, "2 to 16 blocks"),
+        ("pipeline/bulk", {"participants": 4, "payload_bytes": 24}, "multiple of 16, not 24"),
+        ("pipeline/bulk", {"participants": 4, "payload_bytes": 1 << 16}, "B of shared memory"),
+        ("pipeline/bulk_peer", {"participants": 4, "shared_traffic": "reads"}, "in one block"),
+    ],
+)
+def test_a_point_that_cannot_run_says_why(barrier, point, reason):
+    with pytest.raises(Unsupported, match=reason):
+        trial_at(find(barrier)[0], point).shape(CARD)
+
+
+def test_a_cluster_size_out_of_range_names_the_range():
+    with pytest.raises(LabError, match=r"cluster_blocks=17 .* from 2 to 16"):
+        parse_axes(find("pipeline/bulk_peer"), {"cluster_blocks": 17})
