@@ -9,7 +9,7 @@ void bl_check(const bl::harness::Run* run, const Subject::Axes* axes) {
   bl::harness::check_loop<Subject>(*run, *axes);
 }
 
-bl::u64 bl_layout[2] = {sizeof(Subject::State), alignof(Subject::State)};
+bl::u64 bl_state_layout[2] = {sizeof(Subject::State), alignof(Subject::State)};
 
 // Lets the model find the __shared__ variables.
 __shared__ char bl_shared_anchor;

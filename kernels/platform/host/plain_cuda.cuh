@@ -2,6 +2,7 @@
 // Its atomics are relaxed, and its fences sequentially consistent, as on a card.
 #pragma once
 
+#include <stdint.h>
 #include <stdio.h>
 
 // What a header prints is kept, to explain a trap.
@@ -9,6 +10,8 @@
 
 #define __CUDA_ARCH__ 900
 #define __host__
+#define __global__
+#define __launch_bounds__(...)
 #define __device__
 #define __constant__
 #define __noinline__

@@ -1,4 +1,4 @@
-"""Whether a barrier is correct: under a controlled scheduler on the CPU, and under stress on a GPU."""
+"""Whether a barrier is correct: under a model on the CPU, and under stress on a GPU."""
 
 from .run import check
 from .verdict import Verdict, Verdicts

@@ -37,7 +37,7 @@ def _mutate(args: Namespace) -> int:
             print(f"{header.name}: not mutated: {error}")
             status = status or 2
             continue
-        print(*mutations or [f"{header.name}: has no fence, acquire or release"], sep="\n")
+        print("\n".join(map(str, mutations)) or f"{header.name}: has no fence, acquire or release")
         status = status if all(mutation.caught_as for mutation in mutations) else 1
     return status
 

@@ -75,8 +75,8 @@ def _subject(trial: Trial) -> Path:
     except CompileError as error:
         # A mistake in the header is one for the GPU's compiler too, whose words are then the ones.
         compile_program(trial_program(trial), f"sm_{max(trial.header.min_arch, 90)}", ptx=True)
-        errors = [line for line in str(error).splitlines() if "error" in line.lower()] or [error]
-        raise Unsupported(f"it uses something that the CPU checker lacks: {errors[0]}") from None
+        first = next((ln for ln in str(error).splitlines() if "error" in ln.lower()), str(error))
+        raise Unsupported(f"it uses something that the CPU checker lacks: {first}") from None
 
 
 def prepare(header: Header) -> tuple[Path, list[Case]]:
@@ -84,11 +84,10 @@ def prepare(header: Header) -> tuple[Path, list[Case]]:
     if "host" not in header.backends:
         raise Unsupported("it has no host back end")
     trials, refusal = [], "it has no case that the CPU checker can run"
-    # More peers than a warp has lanes.
-    wide = [{"participants": 35, "threads": 32}] * (
-        header.family.participants_are in ("blocks", "PEs")
-    )
-    for trial in trials_of(header, [*examples_of(header), *wide]):
+    points = examples_of(header)
+    if header.family.participants_are in ("blocks", "PEs"):
+        points.append({**points[0], "participants": 35})  # more peers than a warp has lanes
+    for trial in trials_of(header, points):
         try:
             header.family.shape(trial.point, MODELLED_CARD)
             trials.append(trial)

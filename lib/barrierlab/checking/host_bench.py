@@ -53,7 +53,6 @@ def load_model(path: Path) -> ctypes.CDLL:
     model = ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL)
     for function in (model.bl_load, model.bl_launch, model.bl_ordering_sites):
         function.restype = ctypes.c_char_p
-    model.bl_state_layout.restype = ctypes.POINTER(ctypes.c_uint64)
     return model
 
 
@@ -83,20 +82,25 @@ class HostBench:
     def reset(self) -> None:
         if error := self._model.bl_load(os.fsencode(self._case.subject)):
             raise Finding("unmodelled", f"it needs {error.decode().rpartition(': ')[2]}")
-        self._state_bytes, alignment = self._model.bl_state_layout()[:2]
+        self._model.bl_describe(facts := (ctypes.c_uint64 * 4)())
+        self._state_bytes, alignment, start, size = facts
+        self._variables = np.frombuffer((ctypes.c_uint64 * -(-size // 8)).from_address(start), "u4")
         if self._state_bytes > MAX_STATE_BYTES:
             limit = f"the limit is {MAX_STATE_BYTES}"
             raise Finding("unmodelled", f"its State has {self._state_bytes} B; {limit}")
-        self._state = _zeros(self._state_bytes + -self._state_bytes % 8, max(alignment, 256))
+        # A barrier may go by its address, so the seed decides the low bits of that too.
+        offset = self._seed % 64 * max(alignment, 256)
+        self._state = _zeros(offset + -(-self._state_bytes // 8) * 8, 1 << 16)[offset:]
         self._payload = _zeros(self._shape.payload_bytes)
         self._progress = _zeros(4 * _MOST_PARTICIPANTS).view("u4")
         self._rounds_run = 0
 
     def read_state(self) -> np.ndarray:
-        return self._state.view("u4").copy()
+        """The State, and then any __device__ variables."""
+        return np.concatenate([self._state.view("u4"), self._variables])
 
     def write_state(self, words: np.ndarray) -> None:
-        self._state.view("u4")[:] = words
+        self._state.view("u4")[:], self._variables[:] = np.split(words, [self._state.size // 4])
 
     def run(self, rounds: int) -> None:
         trial, shape, mutant = self._case.trial, self._shape, self._mutant

@@ -21,7 +21,7 @@ _MODEL = ("-O2", "-U_FORTIFY_SOURCE", "-fno-semantic-interposition", "-Wl,-Bsymb
 # it is written.
 _SUBJECT = (
     *("-Og", "-g1", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-gnu-unique"),
-    *("-fsanitize=thread", "-nodefaultlibs", "-fno-threadsafe-statics"),
+    *("-fsanitize=thread", "-nodefaultlibs", "-fno-threadsafe-statics", "-Wl,-z,relro"),
     "--param=tsan-distinguish-volatile=1",
     "--param=tsan-instrument-func-entry-exit=0",
 )

@@ -1,15 +1,20 @@
 """`check`: both checkers over each header."""
 
 import os
+import re
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from ..axes import Axis, upto
-from ..catalogue import Selection, find
+from ..catalogue import Header, Selection, find
+from ..compiler import CompileError
 from ..errors import LabError
 from ..hardware import gpu, require_gpu
+from ..paths import include_dir
+from ..sources import read_source
 from .cpu import SCHEDULES, check_on_cpu
 from .gpu import check_on_gpu
-from .verdict import Verdicts
+from .verdict import Verdict, Verdicts
 
 CHECKERS = ("auto", "cpu", "gpu")
 
@@ -19,6 +24,21 @@ def _whole(name: str, value: object, allowed: range) -> int:
     if more:
         raise LabError(f"{name} takes one number, not {value!r}")
     return int(first)
+
+
+def _naming_the_contract(checker: Callable[..., Verdict], header: Header, *args: object) -> Verdict:
+    """An error that the compiler places in the harness is a broken contract, so state that."""
+    try:
+        return checker(header, *args)
+    except CompileError as error:
+        first = next((line for line in str(error).splitlines() if "error" in line), "")
+        if not re.match(r"(.*/)?harness[/(]", first):
+            raise
+        harness = read_source(include_dir() / header.family.harness)
+        contract = harness.partition("#pragma once")[0].rstrip()
+        raise CompileError(
+            f"{header.path} breaks its family's contract:\n{contract}\n{error}"
+        ) from None
 
 
 def check(
@@ -36,9 +56,15 @@ def check(
     headers = find(barriers)
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 16))
     try:
-        jobs = [pool.submit(check_on_cpu, h, seed, schedules) for h in headers if on != "gpu"]
+        jobs = [
+            pool.submit(_naming_the_contract, check_on_cpu, h, seed, schedules)
+            for h in headers
+            if on != "gpu"
+        ]
         card = None if on == "cpu" else require_gpu() if on == "gpu" else gpu()
-        on_gpu = [check_on_gpu(header, card, seed) for header in headers] if card else []
+        on_gpu = (
+            [_naming_the_contract(check_on_gpu, h, card, seed) for h in headers] if card else []
+        )
         verdicts = [job.result() for job in jobs] + on_gpu
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

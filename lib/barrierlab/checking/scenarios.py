@@ -12,7 +12,7 @@ from ..plan import Trial, trial_at
 
 # Rounds after which senses, phases and rotating buffers are back where they began.
 PERIOD = 12
-WRAPS = (2**32, 2**31, 2**16)
+WRAPS = (2**32, 2**31, 2**16, 2**15, 2**8)
 _MOST_COUNTERS = 3
 
 
@@ -55,7 +55,7 @@ class Bench(Protocol):
 
 
 def trials_of(header: Header, points: Iterable[Point]) -> list[Trial]:
-    """The header at these points, and at the first two again with each other choice of a tunable."""
+    """The header at these points, and at the first two with each other choice of a tunable."""
     points = [point for point in points if point["participants"] in header.participants]
     others = [{name: choice} for name, choices in header.tunables.items() for choice in choices[1:]]
     tuned = [{**point, **other} for other in others for point in points[:2]]
@@ -116,8 +116,8 @@ def near_wrap(bench: Bench) -> bool:
         speed = int(step.view("i4")[index])
         distance = (wrap - int(states[0][index])) * (1 if speed > 0 else -1) % wrap
         periods = max(distance // abs(speed) - 2, 0)
-        # A word that overflows on the way may be a counter of its own, or half of a wider one.
-        for width in ("u4", "u8"):
+        # A word that overflows on the way may be one counter, half of one, or several.
+        for width in ("u4", "u8", "u2", "u1"):
             after = _one_period_on(bench, step, periods, width)
             predicted = _moved(states[0], step, periods + 1, width)
             if after is not None and np.array_equal(after[step != 0], predicted[step != 0]):
@@ -128,7 +128,7 @@ def near_wrap(bench: Bench) -> bool:
         try:
             bench.run(2 * PERIOD + 3)
         except Finding as finding:
-            finding.during = f"the word at state+{4 * index} passing 2^{wrap.bit_length() - 1}"
+            finding.during = f"a counter passing 2^{wrap.bit_length() - 1}"
             raise
     return placed
 
@@ -142,7 +142,7 @@ def _targets(step: np.ndarray) -> Iterator[tuple[int, int]]:
 
 
 def _moved(state: np.ndarray, step: np.ndarray, periods: int, width: str) -> np.ndarray:
-    moved: np.ndarray = state.view(width) + step.view(width) * np.dtype(width).type(periods)
+    moved: np.ndarray = state.view(width) + step.view(width) * np.array(periods).astype(width)
     return moved.view("u4")
 
 

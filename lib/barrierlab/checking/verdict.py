@@ -74,7 +74,7 @@ class Verdicts(tuple[Verdict, ...]):
 
     @property
     def status(self) -> Status:
-        """A violation if there is any; else not checked if some barrier crashed or passed nowhere."""
+        """A violation if any is; else not checked if some barrier crashed or passed nowhere."""
         if any(verdict.status == "violation" for verdict in self):
             return "violation"
         passed = {verdict.barrier for verdict in self if verdict.status == "pass"}

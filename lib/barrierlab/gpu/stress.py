@@ -149,7 +149,7 @@ def stress(entries: Sequence[tuple[Trial, Path]], seed: int) -> GpuOutcome:
 def soak(
     entries: Sequence[tuple[Trial, Path]], rounds: int, at_once: int
 ) -> Iterator[tuple[int, int, float, Finding | str | None]]:
-    """Runs each for `rounds`, several at once. Yields its index, rounds, seconds and any trouble."""
+    """Runs several at once. Yields the index, rounds, seconds and any trouble of each."""
     benches = {}
     for index, (trial, cubin) in enumerate(entries):
         try:

@@ -10,6 +10,8 @@ namespace bl::host {
 
 class Clock {
  public:
+  static inline u64 entries_joined = 0;  // most of what a large launch costs
+
   // Whether an access that fences of this `reach` or a wider one can order is known.
   bool knows(u32 thread, i32 epoch, Reach reach = all_memory) const {
     for (u32 view = all_memory; view <= reach; ++view)
@@ -46,6 +48,7 @@ class Clock {
 
   __attribute__((optimize("O3"))) static void join(View& into, const View& from) {
     if (into.size() < from.size()) into.resize(from.size());
+    entries_joined += from.size();
     i32* __restrict ours = into.data();
     const i32* __restrict theirs = from.data();
     for (u64 i = 0, count = from.size(); i < count; ++i) ours[i] = ours[i] < theirs[i] ? theirs[i] : ours[i];

@@ -52,7 +52,7 @@ void on_signal(int signal) {
   if (signal == SIGVTALRM && std::exchange(steps_at_last_tick, scheduler.steps) != scheduler.steps) return;
   void* frames[16];
   for (int i = backtrace(frames, 16); i-- > 0;)
-    if (gpu.subject.image.holds(u64(frames[i]))) gpu.self->site = u64(frames[i]) - 1 - gpu.subject.image.start;
+    if (gpu.subject.image.holds(u64(frames[i]))) gpu.self->site = u64(frames[i]) - gpu.subject.image.start;
   if (signal == SIGVTALRM) stop_here("endless loop", "loops with no atomic, volatile or barrier in the loop");
   stop_here("crash", text("crashes (%s)", strsignal(signal)));
 }
@@ -72,11 +72,14 @@ void watch(bool on) {
 
 int find_segments(dl_phdr_info* library, size_t, void* path) {
   if (strcmp(library->dlpi_name, static_cast<char*>(path)) != 0) return 0;
+  u64 read_only_end = 0;
   for (int i = 0; i < library->dlpi_phnum; ++i) {
     const auto& segment = library->dlpi_phdr[i];
     if (segment.p_type == PT_LOAD) gpu.subject.image = {library->dlpi_addr, segment.p_vaddr + segment.p_memsz};
+    if (segment.p_type == PT_GNU_RELRO) read_only_end = library->dlpi_addr + segment.p_vaddr + segment.p_memsz;
     if (segment.p_type == PT_TLS) gpu.subject.shared_variables = {u64(library->dlpi_tls_data), segment.p_memsz};
   }
+  gpu.subject.device_variables = {read_only_end, gpu.subject.image.start + gpu.subject.image.bytes - read_only_end};
   return 1;
 }
 
@@ -94,9 +97,13 @@ extern "C" const char* bl_load(char* path) {
   return "";
 }
 
-extern "C" const u64* bl_state_layout() { return static_cast<u64*>(dlsym(gpu.subject.library, "bl_layout")); }
+// The size and alignment of the State, then the start and size of the __device__ variables.
+extern "C" void bl_describe(u64* facts) {
+  memcpy(facts, dlsym(gpu.subject.library, "bl_state_layout"), 2 * sizeof(u64));
+  facts[2] = gpu.subject.device_variables.start, facts[3] = gpu.subject.device_variables.bytes;
+}
 
-// Returns the report of trace.h, or nothing if all was well.
+// Returns the report of trace.h, or nothing if all was well. `steps` measures the work done.
 extern "C" const char* bl_launch(const Launch* launch, u64* steps) {
   static std::vector<char> shared;
   if (u64(launch->blocks) * launch->threads > most_threads) return "unmodelled\tthe launch has too many threads\n";
@@ -114,7 +121,7 @@ extern "C" const char* bl_launch(const Launch* launch, u64* steps) {
   watch(true);
   scheduler.run_next();
   watch(false);
-  *steps = scheduler.steps;
+  *steps = scheduler.steps + std::exchange(Clock::entries_joined, 0) / 1024;
   return trace.report.c_str();
 }
 

@@ -61,7 +61,7 @@ struct Span {
 struct Subject {
   void* library = nullptr;
   void (*kernel)(const void* run, const void* axes) = nullptr;
-  Span image, shared_variables;
+  Span image, device_variables, shared_variables;
 };
 
 // `own` is the model's or a thread's own. The `witness` is the harness's record of who is where.

@@ -71,6 +71,8 @@ class Memory {
     u64 writes = 0, changes = 1;
     std::vector<u64> changes_seen;  // by each thread
     std::vector<u32> watchers;
+    std::unordered_map<u32, Release> last_release;  // by each thread
+    Reach reach = all_memory;
 
     // The latest value whose write, or some read of it, happens before the running thread's step.
     Observed observed() const {
@@ -79,7 +81,6 @@ class Memory {
           if (gpu.self->clock.knows(stamp.thread, stamp.epoch, reach)) return {i - 1, values[i - 1].serial};
       return {0, 0};
     }
-    Reach reach = all_memory;
   };
 
   static constexpr u64 values_kept = 8;
@@ -135,7 +136,10 @@ class Memory {
       Access access{address, word.bytes, true, true, scope};
       access.serial = value.serial;
       races.access(access, observed_before ? *observed_before : word.observed().serial);
-      release_into(value.carried, scope, order);
+      // A release also covers its thread's later writes to the same word.
+      if (const auto earlier = word.last_release.find(self.id); earlier != word.last_release.end())
+        value.carried.add(earlier->second);
+      if (const auto release = release_into(value.carried, scope, order)) word.last_release[self.id] = *release;
     }
     if (!lost) memcpy(reinterpret_cast<void*>(address), &value.bits, word.bytes);
     word.values.insert(word.values.begin() + position, std::move(value));

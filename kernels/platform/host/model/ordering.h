@@ -2,6 +2,8 @@
 // side's pattern holds the other thread.
 #pragma once
 
+#include <optional>
+
 #include "scheduler.h"
 
 namespace bl::host {
@@ -9,14 +11,17 @@ namespace bl::host {
 inline bool acquires(Order order) { return order == Order::acquire || order == Order::acq_rel; }
 inline bool releases(Order order) { return order == Order::release || order == Order::acq_rel; }
 
-// Adds what a strong write by the running thread releases: by its own order, or by earlier fences.
-inline void release_into(Releases& sequence, Scope scope, Order order, Scope at_most = Scope::system) {
+// Adds what a strong write by the running thread releases: by earlier fences, and by its own
+// order. Returns the latter.
+inline std::optional<Release> release_into(Releases& sequence, Scope scope, Order order, Scope at_most = Scope::system) {
   Thread& self = *gpu.self;
   for (u32 level = 0; level < scope_count; ++level)
     if (self.fenced[level]) sequence.add({self.block, std::min(Scope(level), at_most), self.fenced[level]});
-  if (!releases(order)) return;
-  sequence.add({self.block, scope, std::make_shared<Clock>(self.clock)});
+  if (!releases(order)) return {};
+  const Release own{self.block, scope, std::make_shared<Clock>(self.clock)};
+  sequence.add(own);
   self.next_epoch();
+  return own;
 }
 
 // Takes in what a strong read found: now if it acquires, or else at a later acquire fence.

@@ -29,9 +29,12 @@ class Races {
   void access(Access access, u64 observed = 0, bool remember = true) {
     const Thread& self = *gpu.self;
     access.thread = self.id, access.epoch = self.epoch, access.site = self.site, access.time = trace.now();
-    // Beyond PTX: a fence restricted to a block's own shared memory orders its reads of a peer's too.
-    if (access.reach == all_memory && gpu.space(access.address) == Space::shared)
-      access.reach = !access.writes || gpu.owner(access.address) == self.block ? own_shared_memory : shared_memory;
+    // A fence restricted to a block's own shared memory misses its threads' writes to a peer's.
+    // Beyond PTX, it is taken to order their reads of a peer's.
+    if (access.reach == all_memory && gpu.space(access.address) == Space::shared) {
+      const bool writes_a_peer = access.writes && self.id < gpu.thread_count() && gpu.owner(access.address) != self.block;
+      access.reach = writes_a_peer ? shared_memory : own_shared_memory;
+    }
     for (u64 word = access.address & ~3ull; word < access.address + access.bytes; word += 4) {
       Cell& cell = cells_[gpu.key(word)];
       compare(cell.writes, access, observed);

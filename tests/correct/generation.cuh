@@ -1,0 +1,22 @@
+// summary: Plain CUDA: a count that wraps by itself, and a generation.
+struct Barrier {
+  struct State { unsigned arrivals, generation; };
+  State* state;
+
+  __device__ explicit Barrier(State* state) : state(state) {}
+
+  __device__ void sync() {
+    __syncthreads();
+    if (threadIdx.x == 0) {
+      const unsigned generation = *(volatile unsigned*)&state->generation;
+      __threadfence();
+      if (atomicInc(&state->arrivals, gridDim.x - 1) == gridDim.x - 1) {
+        __threadfence();
+        atomicAdd(&state->generation, 1);
+      }
+      while (*(volatile unsigned*)&state->generation == generation) {}
+      __threadfence();
+    }
+    __syncthreads();
+  }
+};
