@@ -51,3 +51,12 @@ def contest_with_a_victim(entries, victim):
 
     RankRunner.run = run_or_die
     yield from contest(entries, 0)
+
+
+def contest_as_if_apart(entries):
+    """A real contest, sampled twice although the ranks share a GPU. Gives each rank's outcome."""
+    from barrierlab.gpu import contest, team
+
+    team.sharing, contest.SAMPLE_COUNTS = lambda seats: None, (2,)
+    *_, (_, outcome) = contest.contest(entries, 0)
+    yield world().gather(outcome)

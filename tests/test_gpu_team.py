@@ -18,6 +18,10 @@ from barrierlab.worker import WORKER, KernelLost
 pytestmark = pytest.mark.gpu
 
 BROKEN = Path(__file__).parent / "broken"
+PASSED_UNTIMED = (
+    "skipped",
+    "passed 12 checked rounds, but is not timed: ranks 0 and 1 share a GPU, which time-slices them",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -87,12 +91,16 @@ def stages_alone(cubin):
 @pytest.mark.parametrize("ranks", [2, 4])
 @pytest.mark.parametrize("transport", ["ipc", "nvshmem"])
 def test_ranks_that_share_the_gpu_are_checked_and_never_timed(transport, ranks):
-    operation = "sync" if ranks == 2 else "barrier"
-    table = bl.sweep("team/*", transport=transport, participants=ranks, operation=operation)
+    table = bl.sweep("team/*", transport=transport, participants=ranks, operation="barrier")
     ran = table[(table["barrier"] != "team/nvshmem") | (transport == "nvshmem")]
-    reason = "passed 12 checked rounds, but is not timed: ranks 0 and 1 share a GPU"
-    assert outcomes(ran) == {("skipped", f"{reason}, which time-slices them")}
+    assert outcomes(ran) == {PASSED_UNTIMED}
     assert table["median_ns"].isna().all()
+
+
+@pytest.mark.parametrize("transport", ["ipc", "nvshmem"])
+def test_two_strided_teams_of_ranks_at_once(transport):
+    table = bl.sweep("team/tuned", transport=transport, participants=2, stride=2, teams=2)
+    assert outcomes(table) == {PASSED_UNTIMED}
 
 
 def test_a_rank_with_the_gpu_to_itself_is_timed():
@@ -104,7 +112,7 @@ def test_ranks_catch_a_barrier_that_does_nothing(tmp_path):
     path.write_text("""// family: team
 template <class Link, class Caller> struct Idle {
   struct State {};
-  BL_DEVICE Idle(Link&, State*, bl::team::Team = {}) {}
+  BL_DEVICE Idle(Link, State*, bl::team::Team = {}) {}
   BL_DEVICE void sync() {}
   BL_DEVICE void barrier() {}
 };
@@ -114,8 +122,19 @@ template <class Link, class Caller> struct Idle {
     assert "stale data" in row.reason
 
 
+def tuned_over_ipc(**point):
+    trial = trial_at(find("team/tuned")[0], {"transport": "ipc", **point})
+    return [(trial, compile_program(trial_program(trial), f"sm_{require_gpu().arch}"))]
+
+
+def test_all_ranks_sample_in_step_and_take_the_timers_readings():
+    entries = tuned_over_ipc(participants=2, first=1)
+    (rows,) = Job("ipc", 3).stream("rank_programs:contest_as_if_apart", entries)
+    assert [(row["status"], row["samples"]) for row in rows] == [("ok", 2)] * 3
+    assert len({row["median_ns"] for row in rows}) == 1
+
+
 def test_a_rank_that_dies_while_its_peer_spins_is_named():
-    trial = trial_at(find("team/tuned")[0], {"participants": 2, "transport": "ipc"})
-    entries = [(trial, compile_program(trial_program(trial), f"sm_{require_gpu().arch}"))]
+    entries = tuned_over_ipc(participants=2)
     with pytest.raises(KernelLost, match=r"rank 1 died \(Killed\) at or after round 7"):
         list(Job("ipc", 2).stream("rank_programs:contest_with_a_victim", entries, 1))

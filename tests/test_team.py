@@ -73,7 +73,7 @@ def wrapper(tmp_path, team):
 #include "team/tuned.cuh"
 template <class Link, class Caller> struct Barrier : bl::team::Tuned<Link, Caller> {{
   using Base = bl::team::Tuned<Link, Caller>;
-  BL_DEVICE Barrier(Link& link, typename Base::State* state, bl::team::Team = {{}})
+  BL_DEVICE Barrier(Link link, typename Base::State* state, bl::team::Team = {{}})
       : Base(link, state, {team}) {{}}
 }};
 """)

@@ -16,8 +16,8 @@ class AnyToAny {
  public:
   using State = Counter;
 
-  BL_DEVICE AnyToAny(Link& link, State* state, Team team) : me_(link, team), arrivals_(state) {}
-  BL_DEVICE AnyToAny(Link& link, State* state) : AnyToAny(link, state, world(link)) {}
+  BL_DEVICE AnyToAny(Link link, State* state, Team team) : me_(link, team), arrivals_(state) {}
+  BL_DEVICE AnyToAny(Link link, State* state) : AnyToAny(link, state, world(link)) {}
 
   // A fast peer's next arrival may be counted in place of a slow one's. That is safe: the fast
   // peer has heard from everyone, and its fences pass that on.
@@ -31,7 +31,7 @@ class AnyToAny {
       me_.link.wait_until(arrivals_, AtLeast{}, others, backoff_ns);
       fence<Scope::system, Order::acquire>();  // later reads skip lines cached before the round
       me_.link.atomic_add(arrivals_, Counter(0) - others, me_.link.pe());
-      if constexpr (!Link::puts_are_stores) me_.link.quiet();  // or the next poll could pass it
+      me_.quiet();  // on a network, the next round's poll could pass the subtraction
     }
     Caller::meet();
   }

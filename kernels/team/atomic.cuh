@@ -14,8 +14,8 @@ template <class Link, class Caller = Workgroup> class Atomic {
  public:
   using State = u64;  // at the root, the arrivals; at a member, its release flag
 
-  BL_DEVICE Atomic(Link& link, State* state, Team team) : me_(link, team), word_(state) {}
-  BL_DEVICE Atomic(Link& link, State* state) : Atomic(link, state, world(link)) {}
+  BL_DEVICE Atomic(Link link, State* state, Team team) : me_(link, team), word_(state) {}
+  BL_DEVICE Atomic(Link link, State* state) : Atomic(link, state, world(link)) {}
 
   BL_DEVICE void sync() {
     Caller::meet();  // one thread speaks for the callers only once all of them have written
@@ -37,7 +37,7 @@ template <class Link, class Caller = Workgroup> class Atomic {
     store<Scope::system>(word_, 0);  // before any release: later, it could erase a new arrival
     fence<Scope::system>();          // takes in the members' writes, and passes them on
     for (u32 rank = 1; rank < me_.team.size; ++rank) me_.link.put_nbi(word_, 1, me_.team.pe(rank));
-    me_.link.quiet();
+    me_.quiet();
   }
 
   Member<Link, Caller> me_;

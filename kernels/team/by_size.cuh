@@ -24,11 +24,11 @@ template <class Link, class Caller = Workgroup, int atomic_from = 64> class BySi
  public:
   using State = Slots;
 
-  BL_DEVICE BySize(Link& link, State* state, Team team)
+  BL_DEVICE BySize(Link link, State* state, Team team)
       : counts_(i32(team.size) >= atomic_from),
         atomic_(link, &state->slot[0], team),
         direct_(link, state, counts_ ? Team{link.pe(), 1, 1} : team) {}
-  BL_DEVICE BySize(Link& link, State* state) : BySize(link, state, world(link)) {}
+  BL_DEVICE BySize(Link link, State* state) : BySize(link, state, world(link)) {}
 
   BL_DEVICE void sync() { counts_ ? atomic_.sync() : direct_.sync(); }
   BL_DEVICE void barrier() { counts_ ? atomic_.barrier() : direct_.barrier(); }

@@ -14,9 +14,9 @@ template <class Link, class Caller = Workgroup> class DirectThreads {
  public:
   using State = Slots;
 
-  BL_DEVICE DirectThreads(Link& link, State* state, Team team)
+  BL_DEVICE DirectThreads(Link link, State* state, Team team)
       : me_(link, team, max_slots), state_(state) {}
-  BL_DEVICE DirectThreads(Link& link, State* state) : DirectThreads(link, state, world(link)) {}
+  BL_DEVICE DirectThreads(Link link, State* state) : DirectThreads(link, state, world(link)) {}
 
   BL_DEVICE void sync() {
     sync_with_helpers(me_, state_, Caller::rank(), least(Caller::size(), warp_size()));

@@ -14,9 +14,9 @@ template <class Link, class Caller = Workgroup> class DirectWaves {
  public:
   using State = Slots;
 
-  BL_DEVICE DirectWaves(Link& link, State* state, Team team)
+  BL_DEVICE DirectWaves(Link link, State* state, Team team)
       : me_(link, team, max_slots), state_(state) {}
-  BL_DEVICE DirectWaves(Link& link, State* state) : DirectWaves(link, state, world(link)) {}
+  BL_DEVICE DirectWaves(Link link, State* state) : DirectWaves(link, state, world(link)) {}
 
   BL_DEVICE void sync() {
     const u32 waves = (Caller::size() + warp_size() - 1) / warp_size();

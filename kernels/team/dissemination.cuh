@@ -23,9 +23,9 @@ template <class Link, class Caller = Workgroup, int radix = 4> class Disseminati
     u32 slot[2][max_steps][radix - 1];
   };
 
-  BL_DEVICE Dissemination(Link& link, State* state, Team team)
+  BL_DEVICE Dissemination(Link link, State* state, Team team)
       : me_(link, team, max_size), state_(state), round_(load<Scope::system>(&state->round)) {}
-  BL_DEVICE Dissemination(Link& link, State* state) : Dissemination(link, state, world(link)) {}
+  BL_DEVICE Dissemination(Link link, State* state) : Dissemination(link, state, world(link)) {}
 
   BL_DEVICE void sync() {
     const u32 size = me_.team.size, first = Caller::rank();

@@ -16,10 +16,10 @@ template <class Link, class Caller = Workgroup> class Nvshmem {
  public:
   struct State {};  // NVSHMEM owns the flags
 
-  BL_DEVICE Nvshmem(Link& link, State*, Team team) {
+  BL_DEVICE Nvshmem(Link link, State*, Team team) {
     BL_REQUIRE(team.size == link.pes(), "team/nvshmem serves only the world team");
   }
-  BL_DEVICE Nvshmem(Link&, State*) {}
+  BL_DEVICE Nvshmem(Link, State*) {}
 
   BL_DEVICE void sync() { sync(Caller{}); }
   BL_DEVICE void barrier() { barrier(Caller{}); }

@@ -13,35 +13,37 @@ namespace bl::team {
 template <class Link, class Caller = Workgroup> class Tuned {
  public:
   // Slot r holds the latest round that member r has entered, so nothing is ever cleared.
-  struct State { u32 slot[max_slots]; };
+  // Rounds alternate between two sets, because a network may let a later put pass an earlier one.
+  struct State {
+    u32 slot[2][max_slots];
+    u32 round;
+  };
 
-  BL_DEVICE Tuned(Link& link, State* state, Team team)
-      : me_(link, team, max_slots), slot_(state->slot), round_(load<Scope::system>(&slot_[me_.rank])) {}
-  BL_DEVICE Tuned(Link& link, State* state) : Tuned(link, state, world(link)) {}
+  BL_DEVICE Tuned(Link link, State* state, Team team)
+      : me_(link, team, max_slots), state_(state), round_(load<Scope::system>(&state->round)) {}
+  BL_DEVICE Tuned(Link link, State* state) : Tuned(link, state, world(link)) {}
 
   BL_DEVICE void sync() {
     const u32 size = me_.team.size, first = Caller::rank();
-    ++round_;
+    u32* slot = state_->slot[++round_ % 2];
     Caller::meet();  // all callers have written
     if (first < size) {
       fence<Scope::system, Order::release>();  // this PE's writes land before its round number does
       for (u32 rank = first; rank < size; rank += Caller::size())
-        me_.link.put_nbi(&slot_[me_.rank], round_, me_.team.pe(rank));
+        me_.link.put_nbi(&slot[me_.rank], round_, me_.team.pe(rank));
+      if (first == 0) store<Scope::system>(&state_->round, round_);
       for (u32 rank = first; rank < size; rank += Caller::size())
-        me_.link.wait_until(&slot_[rank], Reached{}, round_);
+        me_.link.wait_until(&slot[rank], Reached{}, round_);
       fence<Scope::system, Order::acquire>();  // later reads skip lines cached before the round
     }
     Caller::meet();
   }
 
-  BL_DEVICE void barrier() {
-    if constexpr (!Link::puts_are_stores) me_.complete_puts();  // else the release fence does it
-    sync();
-  }
+  BL_DEVICE void barrier() { me_.complete_puts(), sync(); }
 
  private:
   Member<Link, Caller> me_;
-  u32* slot_;
+  State* state_;
   u32 round_;
 };
 

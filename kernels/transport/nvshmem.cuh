@@ -43,7 +43,6 @@ struct Nvshmem {
     nvshmem_uint_wait_until(reinterpret_cast<u32*>(word), NVSHMEM_CMP_GE, 0);
   }
 
-  // Completes the puts of every thread of this PE that has met this one since.
   BL_DEVICE void quiet() { nvshmem_quiet(); }
 };
 

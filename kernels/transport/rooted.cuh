@@ -44,7 +44,7 @@ BL_DEVICE void sync_with_helpers(Member<Link, Caller>& me, Slots* state, u32 ind
     fence<Scope::system, Order::release>();  // all writes and cleared slots precede the release
     for (u32 rank = index + 1; rank < team.size; rank += helpers)
       me.link.put_nbi(&state->slot[0], 1, team.pe(rank));
-    for (u32 rank = index + 1; rank < team.size; rank += helpers) me.link.quiet();
+    me.quiet();  // stands for the original's quiet per peer
   } else if (!me.is_root() && Caller::rank() == 0) {
     visit_root(me, state);
   }

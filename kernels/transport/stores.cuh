@@ -1,6 +1,6 @@
 // The transport over memory that every PE can address, where a put is a store.
 //
-// A transport, or link, is all that a team barrier knows of the machine. Each thread holds its own.
+// A transport, or link, is all that a team barrier knows of the machine. It is a small value.
 // `word` is a symmetric address: the caller's own copy of a word that every PE has.
 #pragma once
 
@@ -36,11 +36,8 @@ template <class Map> class Stores : public Map {
     bl::wait_until<Scope::system>(word, done, awaited, backoff_ns);
   }
 
-  // Completes this thread's puts and adds. With none outstanding it costs nothing.
-  BL_DEVICE void quiet() {
-    if (outstanding_) fence<Scope::system, Order::release>();
-    outstanding_ = false;
-  }
+  // Completes, at every peer, the puts and adds of this thread and of all that have met it since.
+  BL_DEVICE void quiet() { fence<Scope::system, Order::release>(); }
 
  private:
   template <class T> BL_DEVICE T* at(T* word, u32 pe) const {
@@ -48,13 +45,10 @@ template <class Map> class Stores : public Map {
   }
 
   BL_DEVICE void sent() {
-    outstanding_ = true;
 #ifdef __gfx90a__
     quiet();  // this card needs a further system fence to push a flag out to its peer
 #endif
   }
-
-  bool outstanding_ = false;
 };
 
 }  // namespace bl::transport

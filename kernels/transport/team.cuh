@@ -2,7 +2,7 @@
 //
 // A team barrier is `template <class Link, class Caller> class B` with:
 //   struct State;               symmetric and zeroed; each team has its own
-//   B(Link&, State*, Team);     by the threads of Caller; with no Team, the world
+//   B(Link, State*, Team);     by the threads of Caller; with no Team, the world
 //   void sync();                meets, and orders the callers' loads and stores at system scope
 //   void barrier();             first completes the callers' outstanding puts
 #pragma once
@@ -28,11 +28,11 @@ template <class Link> BL_DEVICE Team world(const Link& link) { return {0, 1, lin
 constexpr u32 max_slots = 1024;
 
 template <class Link, class Caller> struct Member {
-  Link& link;
+  Link link;
   const Team team;
   u32 rank;
 
-  BL_DEVICE Member(Link& link, Team team, u32 max_size = ~0u) : link(link), team(team) {
+  BL_DEVICE Member(Link link, Team team, u32 max_size = ~0u) : link(link), team(team) {
     BL_REQUIRE(team.stride != 0, "a team's stride must not be zero");
     BL_REQUIRE(team.size != 0, "a team must not be empty");
     BL_REQUIRE(team.first + u64(team.stride) * (team.size - 1) < link.pes(),
@@ -44,10 +44,15 @@ template <class Link, class Caller> struct Member {
 
   BL_DEVICE bool is_root() const { return rank == 0; }
 
-  // Stores are completed by the threads that made them; a network's puts by one thread for all.
+  // A protocol's quiet. Stores need none: they arrive unaided, and the next release fence orders them.
+  BL_DEVICE void quiet() {
+    if constexpr (!Link::puts_are_stores) link.quiet();
+  }
+
   BL_DEVICE void complete_puts() {
-    if constexpr (!Link::puts_are_stores) Caller::meet();
-    if (Link::puts_are_stores || Caller::rank() == 0) link.quiet();
+    if constexpr (Link::puts_are_stores) return;
+    Caller::meet();  // so that one thread's quiet covers all the callers' puts
+    if (Caller::rank() == 0) quiet();
   }
 };
 

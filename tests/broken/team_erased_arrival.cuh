@@ -11,9 +11,9 @@ template <class Link, class Caller> class ErasedArrival {
  public:
   using State = bl::u64;
 
-  BL_DEVICE ErasedArrival(Link& link, State* state, bl::team::Team team)
+  BL_DEVICE ErasedArrival(Link link, State* state, bl::team::Team team)
       : me_(link, team), word_(state) {}
-  BL_DEVICE ErasedArrival(Link& link, State* state)
+  BL_DEVICE ErasedArrival(Link link, State* state)
       : ErasedArrival(link, state, bl::team::world(link)) {}
 
   BL_DEVICE void sync() {

@@ -14,9 +14,9 @@ template <class Link, class Caller, int by_threads> class ReleaseLoop {
  public:
   using State = bl::team::Slots;
 
-  BL_DEVICE ReleaseLoop(Link& link, State* state, bl::team::Team team)
+  BL_DEVICE ReleaseLoop(Link link, State* state, bl::team::Team team)
       : me_(link, team), state_(state) {}
-  BL_DEVICE ReleaseLoop(Link& link, State* state) : ReleaseLoop(link, state, bl::team::world(link)) {}
+  BL_DEVICE ReleaseLoop(Link link, State* state) : ReleaseLoop(link, state, bl::team::world(link)) {}
 
   BL_DEVICE void sync() {
     using namespace bl;

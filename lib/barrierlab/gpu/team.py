@@ -30,7 +30,7 @@ class RankRunner(Runner):
         adds = any(re.search(r"[.>]atomic_add\b", text) for text in sources)
         require_links(fabric.seats(), transport, atomics=adds)
         self._sharing = sharing(fabric.seats())
-        self._heap = fabric.heap(transport, memory().arena.size)
+        self._heap = fabric.heap(transport, memory(0).arena.size)
         super().__init__(trial, self._heap.connect(cubin), seed)
 
     def state(self, grid: int = 0) -> int:
@@ -51,7 +51,7 @@ class RankRunner(Runner):
             trouble = error
         can_read = getattr(trouble, "status", "") != "failed"
         if tracks_progress and can_read and world().rank in members(self.point):
-            entered = int(driver.read(memory().progress, "u4", self.point["participants"]).max())
+            entered = int(driver.read(memory(0).progress, "u4", self.point["participants"]).max())
         world().settle(trouble, entered)
 
     def check(self) -> None:
@@ -67,7 +67,8 @@ class RankRunner(Runner):
 
     # All ranks take the timer's readings, so that all decide alike when to stop sampling.
     def reading(self, rounds: int) -> Reading:
-        timers: Reading = world().gather(super().reading(rounds))[self.point["first"]]
+        own = super().reading(rounds) if world().rank == self.point["first"] else None
+        timers: Reading = world().gather(own)[self.point["first"]]
         return timers
 
     def round_cycles(self, rounds: int, placement: int) -> np.ndarray:
