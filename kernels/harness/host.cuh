@@ -5,7 +5,8 @@
 
 extern "C" {
 
-void bl_check(const bl::harness::Run* run, const Subject::Axes* axes) {
+// Flattened, so that the debugging information leads from each call back to the barrier.
+__attribute__((flatten)) void bl_check(const bl::harness::Run* run, const Subject::Axes* axes) {
   bl::harness::check_loop<Subject>(*run, *axes);
 }
 

@@ -61,6 +61,7 @@ BL_DEVICE void cp_async_16(void* shared, const void* global) { host::cp_async(sh
 BL_DEVICE void cp_async_arrive_noinc(u64* word) { host::cp_async_arrive(word, true); }
 BL_DEVICE void cp_async_arrive(u64* word) { host::cp_async_arrive(word, false); }
 
+BL_DEVICE bool elect_one() { return shuffle(lane_rank(), 0) == lane_rank(); }
 BL_DEVICE void bulk_copy(void* shared, const void* global, u32 bytes, u64* word) {
   host::bulk_copy(shared, global, bytes, word);
 }

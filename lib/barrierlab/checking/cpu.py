@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from threading import Lock
+from threading import Event, Lock
 
 from ..catalogue import Header
 from ..compiler import CompileError, compile_program, trial_program
@@ -30,7 +30,7 @@ _MODEL_BUILD = Lock()
 @dataclass
 class Outcome:
     schedules: int = 0
-    wrap_checked: bool = True
+    wrap_checked: bool | None = None
     finding: Finding | None = None
     seed: int = 0
     ordering_sites: set[Site] = field(default_factory=set)
@@ -38,18 +38,22 @@ class Outcome:
 
 def explore(
     model: Path, cases: Sequence[Case], seeds: range, mutants: Mapping[Path, Mutant]
-) -> Outcome:
-    """Runs in the worker. A seed alone decides the case, the scenario and every choice in it."""
+) -> Iterator[Outcome]:
+    """Runs in the worker, and yields the outcome so far now and then.
+
+    A seed alone decides the case, the scenario and every choice in it.
+    """
     outcome, steps = Outcome(), Counter[int]()
     for seed in seeds:
         turn, index = divmod(seed, len(cases))
-        if steps[index] > len(seeds) * STEPS_A_SCHEDULE / len(cases):
+        wraps = turn % 256 == _WRAP_TURN and index < 2
+        if not wraps and steps[index] > len(seeds) * STEPS_A_SCHEDULE / len(cases):
             continue
         case = cases[index]
         bench = HostBench(model, case, seed, mutants.get(case.subject))
         try:
-            if turn % 256 == _WRAP_TURN and index < 2:
-                outcome.wrap_checked &= near_wrap(bench)
+            if wraps:
+                outcome.wrap_checked = near_wrap(bench) and outcome.wrap_checked is not False
             else:
                 relaunch(bench, _LAUNCHES[turn % len(_LAUNCHES)])
                 steps[index] += bench.steps
@@ -61,7 +65,9 @@ def explore(
             break
         outcome.schedules += 1
         outcome.ordering_sites |= bench.ordering_sites()
-    return outcome
+        if outcome.schedules % 64 == 0:
+            yield outcome
+    yield outcome
 
 
 def _model() -> Path:
@@ -86,7 +92,9 @@ def prepare(header: Header) -> tuple[Path, list[Case]]:
     trials, refusal = [], "it has no case that the CPU checker can run"
     points = examples_of(header)
     if header.family.participants_are in ("blocks", "PEs"):
-        points.append({**points[0], "participants": 35})  # more peers than a warp has lanes
+        # More peers than a warp has lanes. AMD's blocks may need to be a whole wave.
+        threads = 64 if "hip" in header.backends else 32
+        points.append({**points[0], "participants": 35, "threads": threads})
     for trial in trials_of(header, points):
         try:
             header.family.shape(trial.point, MODELLED_CARD)
@@ -114,14 +122,15 @@ def own_worker() -> Iterator[Worker]:
         worker.stop()
 
 
-def check_on_cpu(header: Header, seed: int, schedules: int) -> Verdict:
+def check_on_cpu(header: Header, seed: int, schedules: int, cancel: Event | None = None) -> Verdict:
     try:
         with own_worker() as worker:
             model, cases = prepare(header)
             seeds = range(seed, seed + schedules)
-            outcome = worker.call(
-                f"{__name__}:explore", model, cases, seeds, {}, silence_s=30 + schedules / 20
-            )
+            stream = worker.stream(f"{__name__}:explore", model, cases, seeds, {}, silence_s=30)
+            for outcome in stream:  # noqa: B007
+                if cancel and cancel.is_set():
+                    raise Unsupported("interrupted")
     except Unsupported as error:
         return Verdict(header.name, "cpu", "not checked", str(error))
     except KernelLost:

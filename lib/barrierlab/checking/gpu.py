@@ -12,7 +12,7 @@ from ..errors import Unsupported
 from ..families import Point
 from ..paths import include_dir
 from ..plan import Trial
-from ..worker import WORKER, KernelLost
+from ..worker import WORKER, KernelLost, Worker
 from .scenarios import describe_case, examples_of, trials_of
 from .verdict import Verdict, of_finding
 
@@ -61,16 +61,16 @@ def build_injected(trials: Sequence[Trial], card: Card) -> list[tuple[Trial, Pat
     return [(trial, builds[program].result()) for trial, program in programs]
 
 
-def check_on_gpu(header: Header, card: Card, seed: int) -> Verdict:
-    WORKER.start()
+def check_on_gpu(header: Header, card: Card, seed: int, worker: Worker = WORKER) -> Verdict:
+    worker.start()
     try:
         trials = trials_of(header, [*examples_of(header), *card_points(header, card)])
         entries = build_injected(trials, card)
-        outcome = WORKER.call("barrierlab.gpu.stress:stress", entries, seed)
+        outcome = worker.call("barrierlab.gpu.stress:stress", entries, seed)
     except (Unsupported, KernelLost) as error:
         return Verdict(header.name, "gpu", "not checked", str(error))
     if outcome.worker_is_spoilt:
-        WORKER.stop()
+        worker.stop()
     if outcome.finding is not None:
         return of_finding(header, "gpu", outcome.finding, describe_case(entries[outcome.case][0]))
     if not outcome.cases:

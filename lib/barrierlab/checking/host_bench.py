@@ -84,7 +84,9 @@ class HostBench:
             raise Finding("unmodelled", f"it needs {error.decode().rpartition(': ')[2]}")
         self._model.bl_describe(facts := (ctypes.c_uint64 * 4)())
         self._state_bytes, alignment, start, size = facts
-        self._variables = np.frombuffer((ctypes.c_uint64 * -(-size // 8)).from_address(start), "u4")
+        self._variables = np.ctypeslib.as_array(
+            (ctypes.c_uint32 * (-(-size // 8) * 2)).from_address(start)
+        )
         if self._state_bytes > MAX_STATE_BYTES:
             limit = f"the limit is {MAX_STATE_BYTES}"
             raise Finding("unmodelled", f"its State has {self._state_bytes} B; {limit}")

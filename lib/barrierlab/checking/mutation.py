@@ -7,6 +7,8 @@ from pathlib import Path
 
 from ..catalogue import Header
 from ..errors import LabError
+from ..paths import include_dir
+from ..sources import with_includes
 from .cpu import SCHEDULES, explore, own_worker, prepare
 from .host_bench import Mutant, Site
 from .symbols import Line, label, source_lines
@@ -50,14 +52,16 @@ def _weakenings(kind: str, scope: int, order: int) -> Iterator[tuple[str, int, i
 def _calls(header: Header, sites: set[Site]) -> dict[Call, dict[Path, list[int]]]:
     """The compiled copies of each call that the barrier makes. The harness's own are left out."""
     calls: dict[Call, dict[Path, list[int]]] = defaultdict(lambda: defaultdict(list))
+    files = with_includes([header.path])
     for subject in {site.subject for site in sites}:
         own = [site for site in sites if site.subject == subject]
         chains = source_lines(subject, [site.offset for site in own])
         for _, offset, kind, scope, order in own:
-            chain = chains[offset]
-            inside = [i for i, (path, _) in enumerate(chain) if path.parent == header.path.parent]
-            if inside:
-                calls[tuple(chain[: inside[0] + 1]), kind, scope, order][subject].append(offset)
+            lines = [line for line in chains[offset] if line[0].parent != include_dir() / "harness"]
+            if any(path in files for path, _ in lines):
+                folders = [*(path.parent for path, _ in lines), header.path.parent]
+                leading = tuple(lines[: folders.index(header.path.parent) + 1])
+                calls[leading, kind, scope, order][subject].append(offset)
     return calls
 
 
@@ -65,7 +69,7 @@ def mutate(header: Header, schedules: int = SCHEDULES) -> list[Mutation]:
     """Every mutant of a barrier that passes. Raises Unsupported if the host cannot run it."""
     with own_worker() as worker:
         model, cases = prepare(header)
-        intact = worker.call(_EXPLORE, model, cases, range(8 * len(cases)), {})
+        intact = worker.call(_EXPLORE, model, cases, range(16 * len(cases)), {})
         if intact.finding is not None:
             raise LabError(f"{header.name} fails as it stands: {intact.finding.message}")
         mutations = []

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 from ..axes import Axis, upto
 from ..catalogue import Header, Selection, find
@@ -54,10 +55,10 @@ def check(
     seed = _whole("seed", seed, upto(2**31))
     schedules = _whole("schedules", schedules, upto(10**7, 1))
     headers = find(barriers)
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 16))
+    pool, cancel = ThreadPoolExecutor(min(os.cpu_count() or 1, 16)), Event()
     try:
         jobs = [
-            pool.submit(_naming_the_contract, check_on_cpu, h, seed, schedules)
+            pool.submit(_naming_the_contract, check_on_cpu, h, seed, schedules, cancel)
             for h in headers
             if on != "gpu"
         ]
@@ -67,6 +68,7 @@ def check(
         )
         verdicts = [job.result() for job in jobs] + on_gpu
     finally:
+        cancel.set()
         pool.shutdown(wait=False, cancel_futures=True)
     order = [header.name for header in headers]
     return Verdicts(sorted(verdicts, key=lambda verdict: order.index(verdict.barrier)))

@@ -15,15 +15,15 @@ from .gpu import build_injected
 from .scenarios import Finding, describe_case, examples_of
 
 
-def _entry(header: Header, card: Card) -> tuple[Trial, Path] | str:
+def _entry(header: Header, card: Card) -> tuple[Trial, Path] | LabError:
     """Small blocks on every SM, so that many barriers fit at once; on chip, the first example."""
     point = dict(examples_of(header)[0])
     if card.sm_count in header.family.default_participants(card):
         point |= {"participants": min(card.sm_count, header.participants[-1]), "threads": 64}
     try:
         return build_injected([trial_at(header, point)], card)[0]
-    except Unsupported as error:
-        return str(error)
+    except LabError as error:
+        return error
 
 
 def main() -> int:
@@ -36,9 +36,10 @@ def main() -> int:
     with ThreadPoolExecutor() as pool:
         built = list(pool.map(lambda header: _entry(header, card), headers))
     for header, entry in zip(headers, built, strict=True):
-        if isinstance(entry, str):
+        if isinstance(entry, LabError):
             print(f"{header.name}: not run: {entry}")
-    entries = [entry for entry in built if not isinstance(entry, str)]
+            failures += not isinstance(entry, Unsupported)
+    entries = [entry for entry in built if not isinstance(entry, LabError)]
     for index, rounds, seconds, trouble in WORKER.stream(
         "barrierlab.gpu.stress:soak", entries, args.rounds, args.at_once, silence_s=3600
     ):

@@ -27,6 +27,8 @@ __attribute__((format(__printf__, 1, 2))) inline std::string text(const char* fo
   return buffer;
 }
 
+inline std::string number(u64 value) { return text(value >> 16 ? "%#llx" : "%llu", value); }
+
 struct Thread {
   enum Status { ready, meeting, polling, exited };
 
@@ -61,7 +63,7 @@ struct Span {
 struct Subject {
   void* library = nullptr;
   void (*kernel)(const void* run, const void* axes) = nullptr;
-  Span image, device_variables, shared_variables;
+  Span image = {}, device_variables = {}, shared_variables = {};
 };
 
 // `own` is the model's or a thread's own. The `witness` is the harness's record of who is where.

@@ -19,7 +19,7 @@ class Mbarriers {
     memory_.plain(access);
     Mbarrier& barrier = barriers_[gpu.key(address)] = {};
     barrier.expected = barrier.pending = count;
-    log("initialises the mbarrier", address, count, "arrivals expected");
+    log("initialises", address, count, "arrivals expected");
   }
 
   void inval(u64 address) {
@@ -40,7 +40,7 @@ class Mbarriers {
     barrier.pending -= arrivals, barrier.bytes += bytes;
     if (std::abs(barrier.bytes) > limit) stop_here("misuse", text("takes an mbarrier's byte count to %lld", barrier.bytes));
     release_into(barrier.gathered, scope, order, scope);
-    if (bytes != 0) log(bytes > 0 ? "expects bytes at" : "completes bytes at", address, std::abs(bytes), nullptr, scope);
+    if (bytes != 0) log(bytes > 0 ? "expects at" : "completes at", address, std::abs(bytes), "bytes", scope);
     if (arrivals > 0) log(releases(order) ? "arrives at" : "arrives, relaxed, at", address, barrier.pending, "arrivals still pending", scope);
     scheduler.note_progress();
     if (barrier.pending != 0 || barrier.bytes != 0) return;
@@ -54,9 +54,9 @@ class Mbarriers {
     if (parity > 1) stop_here("misuse", text("waits for parity %u", parity));
     Mbarrier& barrier = at(address);
     Thread& self = *gpu.self;
-    self.polled = address, self.seen = barrier.phase % 2;
+    self.polled = address, self.seen = barrier.phase;
     if (barrier.phase % 2 == parity) {
-      log("finds no end to the phase of", address, barrier.phase, barrier.pending ? "arrivals pending" : "bytes pending", scope);
+      log("is held by", address, barrier.phase, barrier.pending ? "phases ended, arrivals pending" : "phases ended, bytes pending", scope);
       scheduler.after_poll(false, barrier.watchers);
       return false;
     }
@@ -93,7 +93,7 @@ class Mbarriers {
   }
 
   static void log(const char* verb, u64 address, u64 value, const char* remark, Scope scope = Scope::block) {
-    trace.add({verb, gpu.self->id, gpu.self->site, address, value, true, name(scope), remark});
+    trace.add({verb, gpu.self->id, gpu.self->site, address, value, true, name(scope), remark, true});
   }
 
   Memory& memory_;

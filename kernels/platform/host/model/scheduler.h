@@ -154,15 +154,15 @@ class Scheduler {
         std::string what = how;
         if (pollers && thread.polled) {
           what += " on " + gpu.place(thread.polled) + ":";
-          if (thread.said_what_it_awaits) what += text(" awaits %#llx,", thread.awaited);
-          what += text(" sees %#llx", thread.seen);
+          if (thread.said_what_it_awaits) what += " awaits " + number(thread.awaited) + ",";
+          what += " sees " + number(thread.seen);
         }
         if (!pollers) what = "waits for ever at a barrier";
         waits += Trace::line(thread.site, gpu.who(id), what);
         if (first_poller.empty()) first_poller = gpu.who(id) + " " + what;
       }
     }
-    stop("deadlock", first_poller, trace.latest() + waits);
+    stop("deadlock", first_poller, (shown[0]->status == Thread::meeting ? trace.latest() : trace.latest_values()) + waits);
   }
 
   using Due = std::pair<u64, u64>;

@@ -1,0 +1,73 @@
+"""The GPU checker. The catalogue's own run through it is the soak: see docs/checking.md."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import barrierlab as bl
+from barrierlab.hardware import require_gpu
+
+pytestmark = pytest.mark.gpu
+HERE = Path(__file__).parent
+
+
+def verdict(path):
+    (only,) = bl.check(path, on="gpu")
+    return only
+
+
+@pytest.mark.parametrize(
+    ("name", "mention"),
+    [
+        ("baked_epoch", "launch 2"),
+        ("signed_wrap", "2^31"),
+        ("unsigned_wrap", "2^32"),
+        ("thread_zero_early", ""),
+        ("missing_acquire", ""),
+        ("skipped_peers", ""),
+        ("wave_width", ""),
+    ],
+)
+def test_a_broken_barrier_is_caught(name, mention):
+    found = verdict(HERE / f"broken/{name}.cuh")
+    assert found.status == "violation" and mention in found.case, found
+
+
+@pytest.mark.parametrize("name", ["generation", "device_variables", "atomic_ref"])
+def test_plain_cuda_passes_and_can_be_swept(name):
+    path = HERE / f"correct/{name}.cuh"
+    assert verdict(path).status == "pass"
+    assert bl.sweep(path, participants=4)["median_ns"].iloc[0] > 0
+
+
+def test_a_hang_names_the_participant_the_round_and_both_values(tmp_path):
+    text = (HERE / "broken/missing_release.cuh").read_text()
+    (path := tmp_path / "mine.cuh").write_text(
+        text.replace("+ tally::round)", "+ 2 * tally::round)")
+    )
+    detail = verdict(path).detail
+    assert "participant 0 is stuck in round 0" in detail
+    assert "awaits 0x20000 and sees 0x10000" in detail
+    assert verdict("grid/counter").status == "pass"
+
+
+def test_more_blocks_than_fit_are_refused():
+    by_threads = require_gpu().resident_blocks(256)
+    table = bl.sweep(HERE / "broken/too_many_blocks.cuh", participants=[2, by_threads])
+    assert dict(zip(table["participants"], table["status"], strict=True)) == {
+        2: "ok",
+        by_threads: "skipped",
+    }
+
+
+def test_the_soak_passes_a_sound_barrier_and_fails_a_broken_one():
+    names = ["grid/counter", "block/named", str(HERE / "broken/thread_zero_early.cuh")]
+    line = [sys.executable, "-m", "barrierlab.checking.soak", "--rounds", "20000", *names]
+    done = subprocess.run(
+        line, capture_output=True, text=True, timeout=120, cwd=HERE.parent / "lib"
+    )
+    assert done.returncode == 1
+    assert done.stdout.count("no violation; 20000 rounds") == 2
+    assert "thread_zero_early: VIOLATION" in done.stdout
