@@ -8,6 +8,9 @@ import pytest
 
 import barrierlab as bl
 from barrierlab.catalogue import find, shipped_paths
+from barrierlab.checking.gpu import build_injected
+from barrierlab.checking.host_bench import MODELLED_CARD
+from barrierlab.plan import trial_at
 
 HERE = Path(__file__).parent
 CORRECT = (HERE / "correct/generation.cuh").read_text()
@@ -109,7 +112,7 @@ def test_a_header_for_hip_is_run_on_wide_waves(tmp_path):
 @pytest.mark.parametrize(
     ("statement", "cause"),
     [
-        ("for (;;) {}", "endless loop"),
+        ("for (volatile int n = 0;; n = n + 1) {}", "endless loop"),
         ("*(int*)nullptr = 1;", "outside its State"),
         ("(&state->arrivals)[40] = 1;", "outside its State"),
         ("volatile int zero = 0; zero = 7 / zero; __trap();", "crash"),
@@ -176,3 +179,19 @@ def test_crlf_a_bom_spaces_and_accents_change_nothing(tmp_path):
 def test_the_exit_status(argument, status, words):
     done = command(argument)
     assert done.returncode == status and words in done.stdout + done.stderr
+
+
+def test_the_gpus_compiler_takes_what_users_save_and_include(tmp_path):
+    (folder := tmp_path / "mes barrières").mkdir()
+    names = ("cstdint", "stdint.h", "cstdio", "cuda.h", "cuda_runtime.h")
+    includes = "".join(f"#include <{name}>\n" for name in names) + '#include "word.cuh"\n'
+    texts = {
+        "word.cuh": "using Word = std::uint32_t;\n",
+        "déjà vu.cuh": includes + CORRECT.replace("unsigned", "Word"),
+    }
+    for name, text in texts.items():
+        (folder / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
+    (header,) = find(folder / "déjà vu.cuh")
+    ((_, cubin),) = build_injected([trial_at(header, {"participants": 2})], MODELLED_CARD)
+    assert cubin.read_bytes().startswith(b"\x7fELF")
+    assert verdict(header.path, schedules=20).status == "pass"

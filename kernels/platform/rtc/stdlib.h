@@ -1,0 +1,1 @@
+// Empty, for cuda.h, which asks for it.
