@@ -92,6 +92,11 @@ def test_a_deadlock_names_the_line_the_round_and_both_values(tmp_path):
     assert "wait_until" in found.trace[-1].code
 
 
+def test_a_spin_on_a_plain_variable_is_a_race(tmp_path):
+    found = verdict(edited(tmp_path, "while (*(volatile unsigned*)&", "while (*&"))
+    assert found.kind == "data race" and "state+4" in found.detail
+
+
 def test_wrap_is_reached_in_a_device_variable_too(tmp_path):
     text = (HERE / "correct/device_variables.cuh").read_text()
     found = verdict(edited(tmp_path, "generation != old", "generation > old", text))
@@ -183,7 +188,7 @@ def test_the_exit_status(argument, status, words):
 
 def test_the_gpus_compiler_takes_what_users_save_and_include(tmp_path):
     (folder := tmp_path / "mes barrières").mkdir()
-    names = ("cstdint", "stdint.h", "cstdio", "cuda.h", "cuda_runtime.h")
+    names = ("cstdint", "stdint.h", "cstdio", "cuda_runtime.h")
     includes = "".join(f"#include <{name}>\n" for name in names) + '#include "word.cuh"\n'
     texts = {
         "word.cuh": "using Word = std::uint32_t;\n",

@@ -42,6 +42,7 @@ __attribute__((noinline)) void plain_access(u64 address, u64 bytes, bool writes,
   const Space space = gpu.space(address);
   if (space == Space::own || space == Space::witness) return settle();
   enter(caller);
+  scheduler.count_plain_access();
   require_reachable(address), require_reachable(address + bytes - 1);
   model->memory.plain({address, u32(bytes), writes});
 }

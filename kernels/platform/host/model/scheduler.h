@@ -57,6 +57,11 @@ class Scheduler {
     run_next();
   }
 
+  // A spin on a plain variable must let the writer run, or its race would never show.
+  void count_plain_access() {
+    if (++plain_accesses_ == most_plain_accesses) steps += most_plain_accesses, pause(most_plain_accesses);
+  }
+
   void suspend(Thread::Status status) {
     gpu.self->status = status;
     run_next();
@@ -105,7 +110,7 @@ class Scheduler {
   }
 
  private:
-  static constexpr u64 first_task = most_threads, most_steps_a_round = 1 << 22;
+  static constexpr u64 first_task = most_threads, most_steps_a_round = 1 << 22, most_plain_accesses = 1 << 12;
 
   u64 stall() { return below(64 << below(13)); }
   u64 slowness(bool varies) { return varies && below(3) == 0 ? 1 << below(7) : 1; }
@@ -116,7 +121,7 @@ class Scheduler {
       if (block_in_place_ != ~0u) memcpy(&shared_variables_[block_in_place_ * variables.bytes], live, variables.bytes);
       memcpy(live, &shared_variables_[(block_in_place_ = thread.block) * variables.bytes], variables.bytes);
     }
-    gpu.self = &thread;
+    gpu.self = &thread, plain_accesses_ = 0;
     fibers.switch_to(thread.id);
   }
 
@@ -168,7 +173,7 @@ class Scheduler {
   using Due = std::pair<u64, u64>;
   std::priority_queue<Due, std::vector<Due>, std::greater<Due>> due_;
   std::vector<std::function<void()>> tasks_;
-  u64 noise_ = 0, salt_ = 0, steps_at_last_round_ = 0;
+  u64 noise_ = 0, salt_ = 0, steps_at_last_round_ = 0, plain_accesses_ = 0;
   u32 stall_one_in_ = 0, stalled_site_one_in_ = 0, stale_one_in_ = 0, spare_polls_ = 0, fruitless_polls_ = 0;
   std::vector<unsigned char> shared_variables_;
   u32 block_in_place_ = ~0u;

@@ -1,1 +1,0 @@
-// Empty, for cuda.h, which asks for it.
