@@ -34,6 +34,7 @@ def turns(ids):
         ("m.expect_tx(constant<1048576>)", "byte count must be 0 to 1048575"),
         ("m.bulk_copy(data, data, constant<24>)", "multiple of 16"),
         ("m.peer(constant<16>)", "cluster rank must be 0 to 15"),
+        ("block_shared<MbarrierArray<2>>()[constant<2>]", "below the array's size"),
         ("m.arrive<Scope::device>()", "scope is block or cluster"),
         ("NamedBarrier(ReservedId(constant<16>), constant<64>)", "id must be 0 to 15"),
         ("NamedBarrier(UserId(constant<8>), constant<64>)", "id must be 0 to 7"),

@@ -19,11 +19,13 @@ template <u32 stages, u32 bytes> class Bulk : public StageRing<stages, bytes> {
 
   // If this kernel wrote `global`, it must have called chip::fence_async_proxy_global since.
   BL_DEVICE void push(const Vector* global) {
-    if (producer_rank() != 0) return;
+    if (!this->in_issuing_warp) return;
     Vector* tile = this->claim();
-    // The copy's completion publishes the tile; this thread has written nothing to release.
-    this->full().template arrive_expect_tx<Scope::block, Order::relaxed>(Constant<bytes>{});
-    this->full().bulk_copy(tile, global, Constant<bytes>{});
+    if (chip::elect_one()) {
+      // The copy's completion publishes the tile; this thread has written nothing to release.
+      this->full().template arrive_expect_tx<Scope::block, Order::relaxed>(Constant<bytes>{});
+      this->full().bulk_copy(tile, global, Constant<bytes>{});
+    }
     this->advance();
   }
 };

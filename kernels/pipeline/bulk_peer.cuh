@@ -37,11 +37,13 @@ template <u32 cluster_blocks, u32 stages, u32 bytes> class BulkPeer : public Sta
     this->copy_through_registers(outbox, global);
     chip::fence_async_proxy();  // the copy engine sees what this thread wrote
     staged.arrive();
-    if (producer_rank() == 0) {
+    if (this->in_issuing_warp) {
       staged.wait(this->parity);
       const PeerMbarrier<> full = this->full().peer((chip::cluster_rank() + 1) % cluster_blocks);
-      full.arrive_expect_tx<Scope::cluster, Order::relaxed>(Constant<bytes>{});
-      full.bulk_copy(this->tile(), outbox, Constant<bytes>{});
+      if (chip::elect_one()) {
+        full.arrive_expect_tx<Scope::cluster, Order::relaxed>(Constant<bytes>{});
+        full.bulk_copy(this->tile(), outbox, Constant<bytes>{});
+      }
     }
     this->advance();
   }

@@ -26,7 +26,9 @@ template <u32 stages, u32 bytes> class CpAsync : public StageRing<stages, bytes>
 
   // A thread must outlive its copies, and the last tiles are popped only after they have landed.
   BL_DEVICE void drain() {
-    for (u32 i = 0; i < stages; ++i) this->claim(), this->advance();
+    constexpr Order weakest = sm >= 90 ? Order::relaxed : Order::acquire;
+    for (u32 i = 0; i < stages; ++i, this->advance())
+      this->empty().template wait<Scope::block, weakest>(this->parity ^ 1);
   }
 };
 

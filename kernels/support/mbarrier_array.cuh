@@ -20,6 +20,10 @@ template <u32 size> class MbarrierArray {
   }
 
   BL_DEVICE Barrier& operator[](u32 index) { return barriers_[index]; }
+  template <u32 index> BL_DEVICE Barrier& operator[](Constant<index>) {
+    static_assert(index < size, "a barrier's index must be below the array's size");
+    return barriers_[index];
+  }
 
  private:
   Barrier barriers_[size];

@@ -73,6 +73,9 @@ template <u32 stages, u32 bytes> class StageRing {
   BL_DEVICE auto& empty() { return state.empty[stage]; }
 
   State& state;
+  // The whole warp waits with the lane that issues a bulk copy: a lone waiter makes ptxas treat the
+  // kernel as divergent. The shuffle tells it that the lanes agree.
+  const bool in_issuing_warp = shuffle(producer_rank(), 0) == 0;
   u32 stage = 0;
   u32 parity = 0;
 };

@@ -173,7 +173,7 @@ def launch_clusters(kernel: Any, clusters: int, size: int, threads: int, *argume
     extents = {"WIDTH": size, "HEIGHT": 1, "DEPTH": 1}
     attributes = {f"REQUIRED_CLUSTER_{axis}": extent for axis, extent in extents.items()}
     for name, value in {"NON_PORTABLE_CLUSTER_SIZE_ALLOWED": 1, **attributes}.items():
-        attribute = cu.CUfunction_attribute[f"CU_FUNC_ATTRIBUTE_{name}"]
+        attribute = getattr(cu.CUfunction_attribute, f"CU_FUNC_ATTRIBUTE_{name}")
         (status,) = cu.cuKernelSetAttribute(attribute, value, handle, cu.cuCtxGetDevice()[1])
         if status != cu.CUresult.CUDA_SUCCESS:
             raise LabError(f"this card refuses clusters of {size}: {status.name}")

@@ -27,6 +27,15 @@ template <int arch = sm> BL_DEVICE void cp_async_arrive(u64* word) {
   asm volatile("cp.async.mbarrier.arrive.shared.b64 [%0];" ::"r"(shared_address(word)) : "memory");
 }
 
+// Meets the whole warp and picks one lane. Unlike a test of the lane, it tells ptxas that one thread
+// alone goes on, which spares a bulk copy a loop over the lanes.
+template <int arch = sm> BL_DEVICE bool elect_one() {
+  static_assert(arch >= 90, "elect needs sm_90");
+  u32 elected;
+  asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p; }" : "=r"(elected));
+  return elected;
+}
+
 // Bulk copies run in the async proxy and complete `bytes` on the destination block's `word`, with
 // a release at cluster scope. Addresses and size are multiples of 16.
 template <int arch = sm> BL_DEVICE void bulk_copy(void* shared, const void* global, u32 bytes, u64* word) {

@@ -9,8 +9,8 @@ from ..errors import Unsupported
 from .base import Point, Shape
 from .onchip import WARP, WARPGROUP, OnChip, with_arguments
 
-# What each block reads from DRAM. Over all SMs, that is several times any card's L2.
-_STREAMED_BYTES = 1 << 22
+# What each block cycles through: a few tiles, twice any L1, or, over all SMs, several times any L2.
+_SOURCE_BYTES = {"l1": 0, "l2": 1 << 19, "dram": 1 << 22}
 
 
 class Pipeline(OnChip):
@@ -21,7 +21,9 @@ class Pipeline(OnChip):
     axes: ClassVar[Mapping[str, Axis]] = {
         **OnChip.axes,
         "stages": Axis("tiles that the ring holds", upto(32, 1)),
-        "source": Axis("one ring fed from the L2, or one an SM from DRAM", words=("l2", "dram")),
+        "source": Axis(
+            "where the tiles fit; from DRAM, a ring runs on every SM", words=(*_SOURCE_BYTES,)
+        ),
         "cluster_blocks": Axis("blocks that pass tiles round a cluster", upto(16, 2)),
     }
     defaults: ClassVar[Mapping[str, Value]] = {
@@ -63,9 +65,9 @@ class Pipeline(OnChip):
 
     def examples(self) -> list[Point]:
         return [
-            {"participants": 2, "stages": 2, "payload_bytes": 2064},
-            {"participants": 1, "stages": 1, "payload_bytes": 48},
-            {"participants": 3, "stages": 3, "payload_bytes": 512},
+            {"participants": 2, "stages": 2, "payload_bytes": 2064, "source": "l1"},
+            {"participants": 1, "stages": 1, "payload_bytes": 48, "source": "l1"},
+            {"participants": 3, "stages": 3, "payload_bytes": 512, "source": "l1"},
         ]
 
 
@@ -77,8 +79,7 @@ def _rings(point: Point, card: Card) -> int:
 
 def _tiles(point: Point) -> int:
     """More than the ring holds, so that a stage's old tile never passes for its new one."""
-    streamed = _STREAMED_BYTES // point["payload_bytes"] if point["source"] == "dram" else 0
-    return int(max(streamed, point["stages"] + 1))
+    return int(max(_SOURCE_BYTES[point["source"]] // point["payload_bytes"], point["stages"] + 1))
 
 
 FAMILY = Pipeline()
