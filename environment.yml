@@ -33,6 +33,8 @@ dependencies:
   - cutlass
   - mpich
   - mpi4py
+  - numba
+  - cuda-nvvm-impl
   - pytest
   - pytest-xdist
   - hypothesis
@@ -41,4 +43,7 @@ dependencies:
   - actionlint
   - pip:
       - nvidia-nvshmem-cu13==3.4.5
+      - numba-cuda>=0.30
+      # Later ones would replace conda's cuda-bindings.
+      - cuda-core<1.2
       - playwright
