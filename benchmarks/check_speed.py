@@ -26,7 +26,7 @@ def cold(on: str, barriers: str) -> None:
         seconds = time.perf_counter() - start
     megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024
     print(
-        f"{Path(barriers).name:16} on the {on}: {seconds:5.1f} s, exit status {done.returncode}, "
+        f"{barriers[-22:]:22} on the {on}: {seconds:5.1f} s, exit status {done.returncode}, "
         f"largest process so far {megabytes} MB",
         flush=True,
     )
