@@ -13,10 +13,10 @@ namespace bl::grid {
 
 template <int backoff_ns = 0, int padding_bytes = 32> class Dissemination {
  public:
-  struct State { Padded<u32, padding_bytes> flags[max_flags]; };
+  using State = Sized<BlockFlags<padding_bytes>>;
 
-  BL_DEVICE explicit Dissemination(State* state) : state_(state) {
-    if (thread_rank() == 0) steps_ = load<Scope::device>(&state->flags[block_rank()].value);
+  BL_DEVICE explicit Dissemination(State* state) : flags_(state->for_this_grid()) {
+    if (thread_rank() == 0) steps_ = load<Scope::device>(flags_.of(block_rank()));
   }
 
   // A flag counts its block's steps over all rounds, so one flag serves every step.
@@ -25,14 +25,14 @@ template <int backoff_ns = 0, int padding_bytes = 32> class Dissemination {
     const u32 blocks = grid_blocks(), self = block_rank();
     for (u32 distance = 1; thread_rank() == 0 && distance < blocks; distance *= 2) {
       const u32 before = self >= distance ? self - distance : self + blocks - distance;
-      raise_flag(&state_->flags[self].value, ++steps_);
-      await_flag(&state_->flags[before].value, steps_, backoff_ns);
+      raise_flag(flags_.of(self), ++steps_);
+      await_flag(flags_.of(before), steps_, backoff_ns);
     }
     sync_block();
   }
 
  private:
-  State* state_;
+  BlockFlags<padding_bytes>& flags_;
   u32 steps_ = 0;
 };
 

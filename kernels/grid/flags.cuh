@@ -13,27 +13,27 @@ namespace bl::grid {
 
 template <int backoff_ns = 0, int padding_bytes = 4> class Flags {
  public:
-  struct State { Padded<u32, padding_bytes> flags[max_flags]; };
+  using State = Sized<BlockFlags<padding_bytes>>;
 
   BL_DEVICE explicit Flags(State* state)
-      : state_(state), round_(load<Scope::device>(&state->flags[block_rank()].value)) {}
+      : flags_(state->for_this_grid()), round_(load<Scope::device>(flags_.of(block_rank()))) {}
 
   BL_DEVICE void arrive() {
     sync_block();  // thread 0 speaks for the block only once all of it has written
     ++round_;
-    if (thread_rank() == 0) raise_flag(&state_->flags[block_rank()].value, round_);
+    if (thread_rank() == 0) raise_flag(flags_.of(block_rank()), round_);
   }
 
   BL_DEVICE void wait() {
     for (u32 peer = thread_rank(); peer < grid_blocks(); peer += block_threads())
-      await_flag(&state_->flags[peer].value, round_, backoff_ns);
+      await_flag(flags_.of(peer), round_, backoff_ns);
     sync_block();
   }
 
   BL_DEVICE void sync() { arrive(), wait(); }
 
  private:
-  State* state_;
+  BlockFlags<padding_bytes>& flags_;
   u32 round_;
 };
 

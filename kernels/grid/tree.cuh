@@ -15,9 +15,10 @@ template <int radix = 32, int backoff_ns = 0, int padding_bytes = 32> class Tree
   static_assert(radix >= 1, "radix must be at least 1");
 
  public:
-  struct State { Padded<u32, padding_bytes> flags[max_flags]; };
+  using State = Sized<BlockFlags<padding_bytes>>;
 
-  BL_DEVICE explicit Tree(State* state) : state_(state), round_(load<Scope::device>(flag(0))) {}
+  BL_DEVICE explicit Tree(State* state)
+      : flags_(state->for_this_grid()), round_(load<Scope::device>(flags_.of(0))) {}
 
   // The root's flag says that the whole tree has arrived, so it is also the release.
   BL_DEVICE void sync() {
@@ -25,19 +26,17 @@ template <int radix = 32, int backoff_ns = 0, int padding_bytes = 32> class Tree
     const u32 first_child = block_rank() * radix + 1;
     const u32 end = least(first_child + radix, grid_blocks());
     for (u32 child = first_child + thread_rank(); child < end; child += block_threads())
-      await_flag(flag(child), round_, backoff_ns);
+      await_flag(flags_.of(child), round_, backoff_ns);
     sync_block();  // the block and all its subtrees have written
     if (thread_rank() == 0) {
-      raise_flag(flag(block_rank()), round_);
-      if (block_rank() != 0) await_flag(flag(0), round_, backoff_ns);
+      raise_flag(flags_.of(block_rank()), round_);
+      if (block_rank() != 0) await_flag(flags_.of(0), round_, backoff_ns);
     }
     sync_block();
   }
 
  private:
-  BL_DEVICE u32* flag(u32 block) const { return &state_->flags[block].value; }
-
-  State* state_;
+  BlockFlags<padding_bytes>& flags_;
   u32 round_;
 };
 

@@ -6,13 +6,10 @@
 
 namespace bl::harness {
 
-// Aims the neighbouring traffic at the line below the state, and starts concurrent grids together.
+// Aims the neighbouring traffic at the line below the state.
 BL_DEVICE void join_surroundings(const Run& run) {
   if (run.surroundings == nullptr) return;
   store<Scope::device>(&run.surroundings->traffic_target, reinterpret_cast<u64>(run.state) - 128);
-  const u32 started = fetch_add<Scope::device>(&run.surroundings->grids_started, 1);
-  const u32 all_started = (started / run.grids + 1) * run.grids;
-  wait_until<Scope::device>(&run.surroundings->grids_started, Reached{}, all_started);
 }
 
 BL_DEVICE u64 traffic_done(const Run& run) {

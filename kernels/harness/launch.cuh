@@ -9,7 +9,7 @@ namespace bl::harness {
 
 template <class Boundary> class LaunchTrial : public BlocksTrial {
  public:
-  struct State { u32 released; };  // for bl_hold
+  struct State {};
 
   BL_DEVICE explicit LaunchTrial(const Run& run) : BlocksTrial(run) {}
 

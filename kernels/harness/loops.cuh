@@ -24,7 +24,12 @@ template <class T, Mode mode> BL_DEVICE void time_loop(const Run& run, const typ
 #pragma unroll 1
   for (u32 rounds = run.rounds / 4;; rounds = run.rounds) {
     if (trial.is_timer()) read_clocks_at_start(run);
-    for (const u32 end = round + rounds; round != end; ++round) trial.template round<mode>(round);
+    const u32 end = round + rounds;
+    if constexpr (T::on_chip && mode == Mode::bare) {
+#pragma unroll 8  // alike for every contender, whatever the compiler would choose for each
+      for (; round != end; ++round) trial.template round<mode>(round);
+    }
+    for (; round != end; ++round) trial.template round<mode>(round);
     if (rounds == run.rounds) break;
   }
   if (trial.is_timer()) read_clocks_at_end(run);

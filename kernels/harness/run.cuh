@@ -30,12 +30,11 @@ struct Sample {
   u32 setup_cycles;
 };
 
-// Shared with the kernel that makes background traffic, and among grids that run at once.
+// Shared with the kernel that makes background traffic.
 struct Surroundings {
   u64 traffic_done;
   u64 traffic_target;
   u32 traffic_stop;
-  u32 grids_started;
 };
 
 struct Run {
@@ -54,7 +53,6 @@ struct Run {
   u32 skew_cycles;
   u32 skew_pattern;            // a SkewPattern
   u32 work_cycles;
-  u32 grids;
   u32 orders_memory;           // 0 where the header declares that it orders nothing
 };
 

@@ -25,6 +25,9 @@ class Trial {
  public:
   struct Axes { u32 none; };
 
+  // Rounds of tens of cycles, in one grid: the timed loop must be as light as a user's own.
+  static constexpr bool on_chip = false;
+
   BL_DEVICE explicit Trial(const Run& run) : run(run) {}
 
   // The thread whose clock is read. It must take part in every round.

@@ -17,6 +17,9 @@ BL_DEVICE u32 lane_rank() { return thread_rank() % warp_size(); }
 BL_DEVICE u32 warp_rank() { return thread_rank() / warp_size(); }
 BL_DEVICE u32 block_warps() { return (block_threads() + warp_size() - 1) / warp_size(); }
 
+// By a whole warp. Through the shuffle, the compiler knows that a branch on it never splits a warp.
+BL_DEVICE u32 uniform_warp_rank() { return shuffle(warp_rank(), 0, warp_size()); }
+
 template <class T> BL_DEVICE T least(T a, Same<T> b) { return b < a ? b : a; }
 template <class T> BL_DEVICE T most(T a, Same<T> b) { return a < b ? b : a; }
 

@@ -20,8 +20,6 @@ class Poll {
     if (about_ms - since_ms_ > u32(BL_TIMEOUT_MS)) trap();
   }
 
-  BL_DEVICE u32 failures() const { return failures_; }
-
  private:
   static constexpr u32 polls_between_clock_reads = 1024;
   u32 failures_ = 0, since_ms_ = 0;
@@ -49,6 +47,17 @@ BL_DEVICE T wait_until(const T* word, Condition done, Same<T> awaited, u32 backo
     if (done(seen, awaited)) return seen;
     poll.again(awaited, seen);
     if (backoff_ns != 0) sleep_ns(backoff_ns);
+  }
+}
+
+// The same by a whole warp, a word for each lane. The warp stays together, so the compiler needs no
+// code to reunite it, and that shortens a round by about a tenth.
+template <Scope scope, class Condition, class T>
+BL_DEVICE T warp_wait_until(const T* word, Condition done, Same<T> awaited) {
+  for (Poll poll;;) {
+    const T seen = load<scope>(word);
+    if (warp_all(done(seen, awaited), warp_size())) return seen;
+    poll.again(awaited, seen);
   }
 }
 

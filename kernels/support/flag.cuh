@@ -1,13 +1,15 @@
 // A word that one block counts up and others watch.
 #pragma once
 
-#include "../platform/platform.cuh"
+#include "sized.cuh"
 
 namespace bl {
 
-// Barriers made of flags keep one for each block, so their state serves one grid size only:
-// zero it again before launching a different number of blocks.
-constexpr u32 max_flags = 8192;
+template <int padding_bytes> struct BlockFlags {
+  Padded<u32, padding_bytes> flags[8192];
+
+  BL_DEVICE u32* of(u32 block) { return &flags[block].value; }
+};
 
 // Each fence carries on all that the calling thread has seen, its own block's writes included.
 BL_DEVICE void raise_flag(u32* flag, u32 round) {

@@ -15,7 +15,7 @@ from cuda import pathfinder
 from .errors import LabError, Unsupported
 from .paths import cache_dir, include_dir
 from .plan import Trial
-from .sources import digest, with_includes
+from .sources import digest, with_includes, without_byte_order_marks
 
 CUDA_ARCHS = ("sm_75", "sm_80", "sm_90", "sm_100", "sm_120")
 HIP_ARCHS = ("gfx90a", "gfx942", "gfx1100")
@@ -77,8 +77,15 @@ def _library_options(name: str) -> tuple[str, ...]:
     marker, variable = _LIBRARIES[name]
     for root in filter(None, (os.environ.get(variable), sys.prefix)):
         if Path(root, "include", marker).is_file():
-            return (f"-I{Path(root, 'include')}", "-default-device")
+            # CUTLASS names libcu++ as cccl/cuda/std/..., from the folder above.
+            cccl = Path(pathfinder.find_nvidia_header_directory("cccl") or root)
+            return (f"-I{Path(root, 'include')}", f"-I{cccl.parent}", "-default-device")
     raise Unsupported(f"needs {name}: install it from conda-forge, or set {variable}")
+
+
+def _strings(texts: Iterable[str]) -> ctypes.Array[ctypes.c_char_p]:
+    encoded = [text.encode() for text in texts]
+    return (ctypes.c_char_p * len(encoded))(*encoded)
 
 
 class _Rtc:
@@ -99,13 +106,16 @@ class _Rtc:
         self._call(f"Get{what}", handle, buffer)
         return buffer.raw
 
-    def compile(self, text: str, options: Sequence[str], output: str) -> bytes:
+    def compile(self, program: Program, options: Sequence[str], output: str) -> bytes:
         handle = ctypes.c_void_p()
-        self._call("CreateProgram", ctypes.byref(handle), text.encode(), b"harness", 0, None, None)
+        clean = without_byte_order_marks(program.files)  # NVRTC takes one for a stray token
+        headers = len(clean), _strings(clean.values()), _strings(clean)
+        self._call(
+            "CreateProgram", ctypes.byref(handle), program.text.encode(), b"harness", *headers
+        )
         try:
-            encoded = [option.encode() for option in (*self._options, *options)]
-            array = (ctypes.c_char_p * len(encoded))(*encoded)
-            if self._call("CompileProgram", handle, len(encoded), array):
+            array = _strings([*self._options, *options])
+            if self._call("CompileProgram", handle, len(array), array):
                 log = self._fetch(handle, "ProgramLog").decode(errors="replace")
                 raise CompileError(log.rstrip("\0\n"))
             return self._fetch(handle, output)
@@ -123,7 +133,7 @@ def nvrtc() -> _Rtc:
     except pathfinder.DynamicLibNotFoundError:
         raise Unsupported("NVRTC is not installed: see the README's install step") from None
     folders = map(pathfinder.find_nvidia_header_directory, ("cudart", "cccl"))
-    return _Rtc("nvrtc", str(path), folders)
+    return _Rtc("nvrtc", str(path), [*folders, str(include_dir() / "platform/rtc")])
 
 
 @cache
@@ -154,5 +164,5 @@ def compile_program(program: Program, arch: str, *, ptx: bool = False) -> Path:
         rtc, option, output = nvrtc(), f"-arch={arch}", "PTX" if ptx else "CUBIN"
     options = (option, *program.options)
     return cached(
-        program, (rtc.version, arch, output), lambda: rtc.compile(program.text, options, output)
+        program, (rtc.version, arch, output), lambda: rtc.compile(program, options, output)
     )

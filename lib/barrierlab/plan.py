@@ -45,7 +45,6 @@ class Trial:
             "skew_cycles": point["skew_ns"] * clock_mhz // 1000,
             "skew_pattern": AXES["skew_pattern"].number(point.get("skew_pattern", "straggler")),
             "work_cycles": point.get("work_ns", 0) * clock_mhz // 1000,
-            "grids": point.get("grids", 1),
             "orders_memory": self.header.orders != "nothing",
         }
 

@@ -21,6 +21,10 @@ from .errors import LabError
 
 # The worker watches its own kernels; this catches a worker that is itself stuck.
 SILENCE_S = 120.0
+_CUDA_SETTINGS = {
+    "CUDA_MODULE_LOADING": "EAGER",  # a lazy load would wait for the background traffic to end
+    "CUDA_DEVICE_MAX_CONNECTIONS": "32",  # streams that share a queue would wait for each other
+}
 
 
 class KernelLost(Exception):
@@ -55,8 +59,7 @@ class Worker:
                 [sys.executable, "-c", f"import {__name__} as w; w.serve({theirs.fileno()})"],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
-                # Loading a kernel lazily would wait for the background traffic to end.
-                env={**os.environ, "CUDA_MODULE_LOADING": "EAGER", "PYTHONPATH": search_path},
+                env={**os.environ, **_CUDA_SETTINGS, "PYTHONPATH": search_path},
                 start_new_session=True,  # Ctrl-C is the caller's to handle
             )
             theirs.close()

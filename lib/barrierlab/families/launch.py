@@ -9,7 +9,7 @@ class Launch(Grid):
     trial = "LaunchTrial"
     baseline = "launch/stream"
     runner = "barrierlab.gpu.chain:Chain"
-    defaults = Family.defaults  # type: ignore[misc]
+    defaults = Family.defaults
 
     @property
     def includes(self) -> tuple[str, ...]:

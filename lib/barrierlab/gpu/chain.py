@@ -1,16 +1,15 @@
 """Trials whose rounds are a chain of kernels, in a stream or in a graph."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..families import Shape
 from ..plan import Trial
 from ..summary import Reading
 from . import driver
+from .gate import held
 from .runner import Runner, memory
 
 STEPS = 128
@@ -39,18 +38,12 @@ class Chain(Runner):
             run["sample"] = sample if step in (WARM_UP, WARM_UP + STEPS) else 0
             kernel.launch(self.shape, [run, axes], driver.stream(), self.trial.header.launch)
 
-    def _behind_a_gate(self, queue: Callable[[], None]) -> None:
-        gate = self.state()
-        driver.wait(driver.stream())  # for the zeroing of the gate
-        self.module.kernel("bl_hold").launch(Shape(1, 1), [np.uint64(gate)], driver.stream())
-        queue()
-        driver.write(gate, np.ones(1, "u1"))
-
     def _play(self, purpose: str) -> None:
         self.reset()
         on = driver.stream()
         if self.trial.header.launch == "stream":
-            self._behind_a_gate(lambda: self._queue(purpose))
+            with held([on]):
+                self._queue(purpose)
         else:
             if purpose not in self._graphs:
                 on.begin_capture()
@@ -71,5 +64,5 @@ class Chain(Runner):
 
     def round_cycles(self, rounds: int, placement: int) -> np.ndarray:
         self._play("tail")
-        ends_ns = driver.read(memory().round_ends, "u4", WARM_UP + STEPS + 1)[WARM_UP:]
+        ends_ns = driver.read(memory(0).round_ends, "u4", WARM_UP + STEPS + 1)[WARM_UP:]
         return np.diff(ends_ns) * (driver.card().clock_mhz / 1000)

@@ -11,7 +11,7 @@ from ..errors import Unsupported
 from ..plan import Trial
 from ..summary import SAMPLE_COUNTS, Reading, is_settled, summarise
 from . import driver
-from .runner import MAX_PLACEMENT, Runner, Violation
+from .runner import MAX_PLACEMENT, PILOT_ROUNDS, Runner, Violation
 from .traffic import surroundings
 
 SAMPLE_NS = 400_000
@@ -40,8 +40,8 @@ def contest(entries: Sequence[tuple[Trial, Path]], seed: int) -> Iterator[Event]
 
     def prepare(index: int, runner: Runner) -> None:
         runner.check()
-        pilot_ns = runner.sample(64, 0).ns
-        rounds[index] = int(np.clip(SAMPLE_NS / pilot_ns, 64, runner.max_rounds))
+        pilot_ns = runner.sample(PILOT_ROUNDS, 0).ns
+        rounds[index] = int(np.clip(SAMPLE_NS / pilot_ns, PILOT_ROUNDS, runner.max_rounds))
 
     def sample(index: int, runner: Runner) -> None:
         placement = int(placements[len(readings[index])])
@@ -63,7 +63,7 @@ def contest(entries: Sequence[tuple[Trial, Path]], seed: int) -> Iterator[Event]
                 yield index, {"status": status, "reason": str(error)}
 
     with surroundings(point["traffic"]) as address:
-        if point["traffic"] != "none" or point.get("grids", 1) > 1:
+        if point["traffic"] != "none":
             for runner in runners.values():
                 runner.surroundings = address
         yield from each(prepare)

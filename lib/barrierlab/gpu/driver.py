@@ -1,6 +1,7 @@
 """The CUDA driver calls that CuPy lacks: clusters, dependent launch, and waits with a deadline."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -58,10 +59,12 @@ def card() -> Card:
     )
 
 
-@cache
+_streams: dict[object, cupy.cuda.Stream] = defaultdict(lambda: cupy.cuda.Stream(non_blocking=True))
+
+
 def stream(role: object = 0) -> cupy.cuda.Stream:
     """One stream for each role. None of them waits for another."""
-    return cupy.cuda.Stream(non_blocking=True)
+    return _streams[role]
 
 
 def wait(on: cupy.cuda.Stream, seconds: float = HANG_S, where: Callable[[], str] = str) -> None:

@@ -1,5 +1,6 @@
 """Launching one trial: checking it, sampling its time, and reading its tail."""
 
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 
@@ -12,11 +13,13 @@ from ..plan import Trial
 from ..sources import struct_dtype
 from ..summary import Reading
 from . import driver
+from .gate import gate, held
 from .traffic import TRAFFIC_THREADS
 
 RUN, FAULT, SAMPLE = (struct_dtype("harness/run.cuh", name) for name in ("Run", "Fault", "Sample"))
+PILOT_ROUNDS = 64
 TAIL_ROUNDS = 1024
-MAX_STATE_BYTES = 1 << 25
+MAX_STATE_BYTES = 1 << 28
 MAX_PLACEMENT = 1 << 24
 _GUARD_BYTES = 4096  # room below the state for the neighbouring traffic
 
@@ -44,7 +47,7 @@ class Memory:
 
 
 @cache
-def memory(grid: int = 0) -> Memory:
+def memory(grid: int) -> Memory:
     return Memory()
 
 
@@ -68,6 +71,7 @@ class Runner:
         self._offset = self._rounds_run = 0
         self._axes = self._own_axes()
         self.refuse_unless_resident()
+        gate()
         for grid in self.grids:
             memory(grid).reserve(self.shape.payload_bytes)
 
@@ -126,11 +130,13 @@ class Runner:
 
     def run(self, kernel: str, rounds: int) -> None:
         """Runs further rounds on the state as it stands. Raises Violation or KernelLost."""
-        for grid in self.grids:
-            arguments = self.arguments(self._rounds_run, rounds, grid)
-            self.module.kernel(kernel).launch(
-                self.shape, arguments, driver.stream(grid), self.trial.header.launch
-            )
+        together = len(self.grids) > 1
+        with held(map(driver.stream, self.grids)) if together else nullcontext():
+            for grid in self.grids:
+                arguments = self.arguments(self._rounds_run, rounds, grid)
+                self.module.kernel(kernel).launch(
+                    self.shape, arguments, driver.stream(grid), self.trial.header.launch
+                )
         self.finish(rounds, tracks_progress=kernel == "bl_check")
 
     def finish(self, rounds: int, *, tracks_progress: bool) -> None:
@@ -143,7 +149,7 @@ class Runner:
         self._rounds_run += rounds
 
     def _where_it_stands(self) -> str:
-        return describe_hang(driver.read(memory().progress, "u4", self.point["participants"]))
+        return describe_hang(driver.read(memory(0).progress, "u4", self.point["participants"]))
 
     def check(self) -> None:
         """Two launches with no reset between them; the odd count leaves every phase flipped."""
@@ -157,10 +163,11 @@ class Runner:
         return self.reading(rounds)
 
     def reading(self, rounds: int) -> Reading:
-        sample = dict(
-            zip(SAMPLE.names or (), driver.read(memory().sample, SAMPLE).item(), strict=True)
-        )
-        ns = max(sample["end_ns"] - sample["start_ns"], 1)
+        samples = np.concatenate([driver.read(memory(grid).sample, SAMPLE) for grid in self.grids])
+        if samples["start_ns"].max() > samples["end_ns"].min() and rounds > PILOT_ROUNDS:
+            raise Unsupported("the card ran the grids one after another, not at once")
+        sample = dict(zip(SAMPLE.names or (), samples[0].item(), strict=True))
+        ns = sample["end_ns"] - sample["start_ns"]
         return Reading(
             ns=ns / rounds,
             cycles=(sample["end_cycles"] - sample["start_cycles"]) % 2**32 / rounds,
@@ -173,4 +180,4 @@ class Runner:
         rounds = int(np.clip(2 * rounds, 128, TAIL_ROUNDS))
         self.reset(placement)
         self.run("bl_tail", rounds)
-        return np.diff(driver.read(memory().round_ends, "u4", rounds))[rounds // 8 :]
+        return np.diff(driver.read(memory(0).round_ends, "u4", rounds))[rounds // 8 :]

@@ -1,0 +1,16 @@
+// summary: One counter on each side of the L2: arrive at both, poll the near one.
+// type: bl::grid::MirroredCounter
+// orders: all memory
+// backends: cuda hip host
+// min_arch: sm_75
+// participants: 1..65535
+#pragma once
+
+#include "tuned.cuh"
+
+namespace bl::grid {
+
+// grid/tuned, never split into shards.
+using MirroredCounter = Meeting<true, tally::max_members>;
+
+}  // namespace bl::grid

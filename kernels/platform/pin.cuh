@@ -1,0 +1,21 @@
+// Keeping a value in a register. To save one, ptxas would rather compute the value again at each
+// use, even between a fence and the signal after it; it cannot do that with a shuffle's result.
+#pragma once
+
+#include "platform.cuh"
+
+namespace bl {
+
+// Both are called by whole warps.
+#if defined(__CUDA_ARCH__) && !defined(__HIP__)
+BL_DEVICE u32 pin(u32 value) { return shuffle(value, lane_rank()); }
+
+template <class T> BL_DEVICE T* pin_shared(T* pointer) {
+  return static_cast<T*>(__cvta_shared_to_generic(pin(u32(__cvta_generic_to_shared(pointer)))));
+}
+#else
+BL_DEVICE u32 pin(u32 value) { return value; }
+template <class T> BL_DEVICE T* pin_shared(T* pointer) { return pointer; }
+#endif
+
+}  // namespace bl

@@ -1,0 +1,137 @@
+// Every block posts its partial result, tagged with the round, and reads everyone's. Tag and data
+// share a word, so no fence is needed; all blocks combine in one order, so all get the same bits.
+#pragma once
+
+#include "block_fold.cuh"
+#include "packet.cuh"
+#include "sides.cuh"
+#include "sized.cuh"
+#ifndef BL_COPIES
+#define BL_COPIES 4
+#endif
+#ifndef BL_GPAUSE
+#define BL_GPAUSE 0
+#endif
+
+namespace bl {
+
+template <class Partial> class Gathered {
+  using Posting = Packet<Partial>;
+  static constexpr u32 words = sizeof(Posting) / sizeof(u64);
+  // Polls slow the postings that they wait for, so readers are spread over copies on each side.
+  static constexpr u32 copies = BL_COPIES;
+  // What 32 lanes read lies together, on one side: [half][word][block]. Rounds alternate between
+  // the halves, which is enough, since nobody can post round r + 2 before all have read round r.
+  static constexpr u32 half_words = words * 32, chunk_words = 2 * half_words;
+
+ public:
+  static constexpr u32 max_blocks = 8192;
+  struct Slots {
+    Mirrored<max_blocks / 32 * copies * chunk_words * sizeof(u64)> board;
+    u32 rounds[max_blocks];
+  };
+  using State = Sized<Slots>;
+
+  BL_DEVICE explicit Gathered(State* state)
+      : slots_(state->for_this_grid()),
+        reads_(uniform_warp_rank() * warp_size() < grid_blocks()),
+        posts_(pin(thread_rank() < 2 * copies)),
+        side_(reads_ ? find_near_side() : 0),
+        target_(on_side(place(block_rank(), thread_rank() / 2 % copies), thread_rank() % 2)),
+        watched_(slot_of(thread_rank())) {
+    sync_block();  // an earlier reduction may still be using the shared slots and the round
+    round_ = slots_.rounds[block_rank()];
+    for (u32 w = 0; posts_ && w < words; ++w) {
+      older_.words[w] = load<Scope::device>(target_ + half(round_) + 32 * w);
+      newer_.words[w] = load<Scope::device>(target_ + half(round_ + 1) + 32 * w);
+    }
+    own_.clear(), all_.clear();
+    sync_block();
+  }
+  Gathered(const Gathered&) = delete;
+  BL_DEVICE ~Gathered() { if (thread_rank() == 0) slots_.rounds[block_rank()] = round_; }
+
+  BL_DEVICE u32 terms() const { return grid_blocks() * block_threads(); }
+
+  BL_DEVICE Partial combine(Partial mine) {
+    own_.give(mine);
+    sync_block();
+    if (reads_) {
+      post(Posting::of(own_.total()));
+      if (BL_GPAUSE) spin_until(cycles() + BL_GPAUSE);
+      Partial read = await(watched_, thread_rank());
+      if (grid_blocks() > block_threads()) read = read + await_the_rest();
+      all_.give(read);
+    }
+    ++round_;
+    sync_block();
+    return all_.total();
+  }
+
+ private:
+  BL_DEVICE static u32 half(u32 round) { return round % 2 * half_words; }
+  BL_DEVICE u32 tag() const { return (round_ / 2 + 1) % 4; }
+
+  BL_DEVICE u64* place(u32 block, u32 copy) const {
+    const u32 word = (block / 32 * copies + copy) * chunk_words + block % 32;
+    return slots_.board.template at<u64>(word * sizeof(u64));
+  }
+  BL_DEVICE const u64* slot_of(u32 block) const {
+    return on_side(place(block, block_rank() % copies), side_);
+  }
+
+  // The side is then fixed for the launch. A thread that reads a slot each time that it is posted
+  // can never see it more than one posting old, which is why two bits of tag are enough.
+  BL_DEVICE u32 find_near_side() const {
+    SideFinder sides;
+    const u32 prober = block_rank() / copies % 32;
+    for (u32 i = 0; lane_rank() == prober && i < SideFinder::enough_probes; ++i)
+      sides.probe(place(thread_rank(), block_rank() % copies), i % 2);
+    return shuffle(sides.near_side(), prober, warp_size());
+  }
+
+  // Adds the difference from the slot's old word: an add gets past polls far sooner than a store.
+  BL_DEVICE void post(Posting posting) {
+    for (u32 w = 0; w < words; ++w) {
+      posting.words[w] |= tag();
+      const u64 difference = posting.words[w] - older_.words[w];
+      if (posts_) add<Scope::device>(target_ + half(round_) + 32 * w, difference);
+    }
+    older_ = newer_, newer_ = posting;
+  }
+
+  // By a whole warp. A slot past the last block stays zero, which opens as `none()`.
+  BL_DEVICE Partial await(const u64* slot, u32 block) const {
+    const u32 awaited = block < grid_blocks() ? tag() : 0;
+    for (Poll poll;;) {
+      Posting posting;
+      u32 mismatch = 0;
+      for (u32 w = 0; w < words; ++w) {
+        posting.words[w] = load<Scope::device>(slot + half(round_) + 32 * w);
+        mismatch |= (u32(posting.words[w]) ^ awaited) % 4;
+      }
+      if (warp_all(mismatch == 0, warp_size())) return posting.open();
+      poll.again(awaited, awaited ^ mismatch);
+    }
+  }
+
+  BL_DEVICE Partial await_the_rest() const {
+    Partial read = Partial::none();
+    const u32 step = block_threads();
+#pragma unroll 1
+    for (u32 first = uniform_warp_rank() * warp_size() + step; first < grid_blocks(); first += step)
+      read = read + await(slot_of(first + lane_rank()), first + lane_rank());
+    return read;
+  }
+
+  Slots& slots_;
+  bool reads_, posts_;
+  u32 side_, round_;
+  u64* target_;
+  const u64* watched_;
+  BlockFold<Partial, 0> own_;
+  BlockFold<Partial, 1> all_;
+  Posting older_{}, newer_{};
+};
+
+}  // namespace bl

@@ -1,0 +1,40 @@
+"""Blocks in a ring pass halo words to both neighbours."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from ..axes import Value
+from ..card import Card
+from ..errors import Unsupported
+from .base import Family, Point, Shape
+
+
+class Exchange(Family):
+    name = "exchange"
+    trial = "ExchangeTrial"
+    baseline = "exchange/cooperative"
+    launch_bounds = "__launch_bounds__(1024, 2)"
+    defaults: ClassVar[Mapping[str, Value]] = {
+        **Family.defaults,
+        "payload_bytes": 4,
+        "dimensions": 1,
+    }
+
+    def shape(self, point: Point, card: Card) -> Shape:
+        if not point["payload_bytes"]:
+            raise Unsupported("an exchange needs a payload of at least 4 bytes")
+        return super().shape(point, card)
+
+    def is_loaded(self, point: Point) -> bool:
+        return bool(point["skew_ns"])
+
+    def examples(self) -> list[Point]:
+        return [
+            {"participants": 3, "threads": 40, "payload_bytes": 200},
+            {"participants": 2, "threads": 64},
+            {"participants": 1, "threads": 32},
+            {"participants": 5, "threads": 32},
+        ]
+
+
+FAMILY = Exchange()
