@@ -6,6 +6,7 @@ from typing import Any
 # Loaded on first use, so that listing does not wait for matplotlib nor the worker for pandas.
 _HOMES = {
     "Explorer": "explorer",
+    "Kernel": "take_home",
     "LabError": "errors",
     "Study": "study",
     "barriers": "catalogue",
