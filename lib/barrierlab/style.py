@@ -40,6 +40,7 @@ def looks(names: Iterable[str]) -> dict[str, dict[str, str]]:
     names, shipped = list(dict.fromkeys(names)), list(shipped_paths())
     fixed = {name: TUNED for name in shipped if name.endswith("/tuned")}
     fixed |= {family.baseline: BASELINE for family in FAMILIES.values()}
+    fixed |= {"tuned": TUNED, "grid.sync": BASELINE}  # whole programs that are built on them
     others = [name for name in shipped if name not in fixed]
     found = {}
     for name in sorted(names, key=lambda name: (name not in shipped, name)):
