@@ -12,6 +12,8 @@ using namespace bl;
 BL_DEVICE void note(u32* notes, u32 value) { notes[++notes[0]] = value; }
 BL_DEVICE void dawdle(u32 duration = 100000) { spin_until(cycles() + duration); }
 
+using Barrier = MbarrierArray<3>::Barrier;
+
 struct Shared {
   alignas(16) u32 data[16];
   MbarrierArray<3> barriers;
@@ -41,7 +43,7 @@ template <class Signal, class Wait> BL_DEVICE void late_write(u32* notes, Signal
 }
 
 #define TEST_WAIT(name, signal, wait) \
-  TEST(name) { late_write(notes, [](auto& barrier) { signal; }, [](auto& barrier) { wait; }); }
+  TEST(name) { late_write(notes, [](Barrier& barrier) { signal; }, [](Barrier& barrier) { wait; }); }
 
 BL_DEVICE NamedBarrier named() { return {UserId(constant<3>), constant<64>}; }
 
@@ -172,19 +174,20 @@ BL_DEVICE void sync_cluster() { chip::cluster_arrive(), chip::cluster_wait(); }
 
 // In a cluster of three, block 1 acts on block 2's barrier. After each step block 2 notes whether
 // its phase has ended, and block 0 checks that nothing has reached its own.
+template <class Step> BL_DEVICE void take(Step step, u32* notes, Shared& shared) {
+  Mbarrier& barrier = shared.barriers[1];
+  const u32 role = thread_rank() == 0 ? chip::cluster_rank() : 3;
+  if (role == 1) step(barrier.peer(constant<2>), shared);
+  sync_cluster(), dawdle();
+  if (role == 2) note(notes, barrier.peek<Scope::cluster>(0));
+  if (role < 2 && barrier.peek(0)) trap();
+  sync_cluster();
+}
+
 template <class... Steps> BL_DEVICE Shared& act_on_a_peer(u32* notes, u32 count, Steps... steps) {
   Shared& shared = fresh(count);
-  Mbarrier& barrier = shared.barriers[1];
   publish_mbarriers();
-  const u32 role = thread_rank() == 0 ? chip::cluster_rank() : 3;
-  const auto take = [&](auto step) {
-    if (role == 1) step(barrier.peer(constant<2>), shared);
-    sync_cluster(), dawdle();
-    if (role == 2) note(notes, barrier.peek<Scope::cluster>(0));
-    if (role < 2 && barrier.peek(0)) trap();
-    sync_cluster();
-  };
-  (take(steps), ...);
+  (take(steps, notes, shared), ...);
   return shared;
 }
 
