@@ -57,7 +57,8 @@ class TeamTrial : public Trial {
     if constexpr (mode == Mode::loaded) skew(rank_, round);
     if constexpr (mode == Mode::checked) enter_with_a_late_wave(round);
     if constexpr (mode != Mode::bare) send<mode>(round);
-    meet(barrier_);
+    if (mode == Mode::checked && splits<Barrier> && round / 2 % 2 == 1) meet_in_two_halves(round);
+    else meet(barrier_);
     if constexpr (mode != Mode::bare) receive<mode>(round);
   }
 
@@ -88,6 +89,12 @@ class TeamTrial : public Trial {
 
   BL_DEVICE static void meet(Barrier& barrier) {
     operation == Operation::sync ? barrier.sync() : barrier.barrier();
+  }
+
+  // One PE stalls just after arriving. The halves are those of sync, which completes no puts.
+  BL_DEVICE void meet_in_two_halves(u32 round) {
+    if constexpr (!Link::puts_are_stores) link_.quiet();
+    meet_around_work(barrier_, straggles(rank_, round + 1) ? late_cycles : 1);
   }
 
   // A check passes a word from every caller and to every member.

@@ -39,8 +39,7 @@ template <class Link, class Caller = Workgroup, int radix = 4> class Disseminati
         fence<Scope::system, Order::release>();  // passes on this PE's writes and all it has heard
         for (u32 i = first; i < peers; i += Caller::size())
           me_.link.put_nbi(&slot[i], round_, me_.team.pe((me_.rank + (i + 1) * distance) % size));
-        for (u32 i = first; i < peers; i += Caller::size())
-          me_.link.wait_until(&slot[i], Reached{}, round_);
+        me_.link.wait_until_all(slot, first, Caller::size(), peers, round_);
         fence<Scope::system, Order::acquire>();  // takes in what those peers passed on
       }
       Caller::meet();

@@ -23,25 +23,36 @@ template <class Link, class Caller = Workgroup> class Tuned {
       : me_(link, team, max_slots), state_(state), round_(load<Scope::system>(&state->round)) {}
   BL_DEVICE Tuned(Link link, State* state) : Tuned(link, state, world(link)) {}
 
-  BL_DEVICE void sync() {
-    const u32 size = me_.team.size, first = Caller::rank();
-    u32* slot = state_->slot[++round_ % 2];
+  BL_DEVICE void arrive() {
+    ++round_;
     Caller::meet();  // all callers have written
-    if (first < size) {
-      fence<Scope::system, Order::release>();  // this PE's writes land before its round number does
-      for (u32 rank = first; rank < size; rank += Caller::size())
-        me_.link.put_nbi(&slot[me_.rank], round_, me_.team.pe(rank));
-      if (first == 0) store<Scope::system>(&state_->round, round_);
-      for (u32 rank = first; rank < size; rank += Caller::size())
-        me_.link.wait_until(&slot[rank], Reached{}, round_);
+    if (!has_peer()) return;
+    u32* mine = &state_->slot[round_ % 2][me_.rank];
+    fence<Scope::system, Order::release>();  // this PE's writes land before its round number does
+    me_.link.put_nbi(mine, round_, me_.team.pe(Caller::rank()));
+    for (u32 rank = Caller::rank() + Caller::size(); rank < me_.team.size; rank += Caller::size())
+      me_.link.put_nbi(mine, round_, me_.team.pe(rank));
+    if (Caller::rank() == 0) store<Scope::system>(&state_->round, round_);
+  }
+
+  BL_DEVICE void wait() {
+    if (has_peer()) {
+      // Polls slow the puts that they wait for. In a larger team, first wait for this PE's own
+      // store, which was queued behind its puts and so paces itself to the card and the load.
+      if (me_.team.size > 8) wait_until<Scope::system>(&state_->round, Reached{}, round_);
+      u32* slots = state_->slot[round_ % 2];
+      me_.link.wait_until_all(slots, Caller::rank(), Caller::size(), me_.team.size, round_);
       fence<Scope::system, Order::acquire>();  // later reads skip lines cached before the round
     }
     Caller::meet();
   }
 
+  BL_DEVICE void sync() { arrive(), wait(); }
   BL_DEVICE void barrier() { me_.complete_puts(), sync(); }
 
  private:
+  BL_DEVICE bool has_peer() const { return Caller::rank() < me_.team.size; }
+
   Member<Link, Caller> me_;
   State* state_;
   u32 round_;

@@ -14,7 +14,7 @@ using cuda::std::is_signed, cuda::std::is_unsigned;
 #include <nvshmem.h>
 #include <nvshmemx.h>
 
-#include "../platform/platform.cuh"
+#include "poll_all.cuh"
 
 namespace bl::transport {
 
@@ -35,15 +35,25 @@ struct Nvshmem {
     nvshmem_ulonglong_atomic_add(word, value, pe);
   }
 
-  // NVSHMEM's own wait has no time-out. It follows ours, already satisfied, because it also makes
-  // the network card's earlier writes visible to this GPU.
   template <class Condition, class T>
   BL_DEVICE void wait_until(T* word, Condition done, Same<T> awaited, u32 backoff_ns = 0) {
     bl::wait_until<Scope::system>(word, done, awaited, backoff_ns);
-    nvshmem_uint_wait_until(reinterpret_cast<u32*>(word), NVSHMEM_CMP_GE, 0);
+    take_in(word);
+  }
+
+  BL_DEVICE void wait_until_all(u32* words, u32 first, u32 step, u32 count, u32 awaited) {
+    poll_all(words, first, step, count, awaited);
+    take_in(&words[first]);
   }
 
   BL_DEVICE void quiet() { nvshmem_quiet(); }
+
+ private:
+  // NVSHMEM's own wait has no time-out. It follows ours, already satisfied, because it also makes
+  // the network card's earlier writes visible to this GPU.
+  BL_DEVICE static void take_in(void* word) {
+    nvshmem_uint_wait_until(static_cast<u32*>(word), NVSHMEM_CMP_GE, 0);
+  }
 };
 
 }  // namespace bl::transport

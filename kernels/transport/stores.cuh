@@ -4,7 +4,7 @@
 // `word` is a symmetric address: the caller's own copy of a word that every PE has.
 #pragma once
 
-#include "../platform/platform.cuh"
+#include "poll_all.cuh"
 
 namespace bl::transport {
 
@@ -34,6 +34,11 @@ template <class Map> class Stores : public Map {
   template <class Condition, class T>
   BL_DEVICE void wait_until(const T* word, Condition done, Same<T> awaited, u32 backoff_ns = 0) {
     bl::wait_until<Scope::system>(word, done, awaited, backoff_ns);
+  }
+
+  // The same, until words first, first + step, and so on below count have all reached `awaited`.
+  BL_DEVICE void wait_until_all(const u32* words, u32 first, u32 step, u32 count, u32 awaited) {
+    poll_all(words, first, step, count, awaited);
   }
 
   // Completes, at every peer, the puts and adds of this thread and of all that have met it since.

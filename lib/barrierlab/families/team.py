@@ -118,6 +118,7 @@ class Team(Family):
             {"participants": 3, "threads": 8, "stride": 2, "teams": 2, "caller": "wave"},
             {"participants": 6, "threads": 2, "first": 1, "caller": "thread"},
             {"participants": 1, "threads": 32},
+            {"participants": 18, "threads": 1, "caller": "thread"},
         ]
 
 
