@@ -37,7 +37,6 @@ def measure(trials, card, seed):
 
 
 def install(monkeypatch, card=CARD):
-    monkeypatch.setattr(study, "gpu", lambda: card)
     monkeypatch.setattr(study, "require_gpu", lambda: card)
     monkeypatch.setattr(study, "measure", measure)
 

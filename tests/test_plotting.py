@@ -72,3 +72,10 @@ def test_nothing_to_draw_is_an_error_with_its_cause():
         bl.plot(fake_gpu.sweep(PAIR), x="size")
     with pytest.raises(bl.LabError, match="not 70000"):
         bl.plot(fake_gpu.sweep(PAIR, participants=70000))
+
+
+def test_panels_drawn_one_by_one_offer_all_their_data():
+    figure, panels = plt.subplots(1, 2)
+    for ax, barrier in zip(panels, PAIR, strict=True):
+        bl.plot(fake_gpu.sweep(barrier, participants=[2, 8]), ax=ax)
+    assert all(barrier in figure._repr_mimebundle_()["text/csv"] for barrier in PAIR)

@@ -31,7 +31,7 @@ class Explorer:
     ) -> None:
         notebook_parameters()
         self._headers = {header.name: header for header in find(selected(barriers))}
-        self._gpu, self._results = card_for(mode), results
+        self._gpu, self._results = card_for(mode)[0], results
         self._rows: dict[str, list[dict[str, Any]]] = {self._gpu.name: []} if self._gpu else {}
         folders = [Path(results).expanduser()] if results else [store.RECORDED, store.MEASURED]
         for folder in folders:

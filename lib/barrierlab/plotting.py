@@ -250,4 +250,8 @@ def _annotate(
     for status in ("failed", "hung"):
         if "status" in table and (names := {*table.loc[table["status"] == status, "barrier"]}):
             remarks.append(f"{status} at some points: {', '.join(sorted(names))}")
-    style.stamp(figure, table, " · ".join(filter(None, remarks)))
+    # A figure whose panels were drawn one by one offers the data of them all.
+    figure.tables = [*getattr(figure, "tables", ()), table]
+    whole = pd.concat(figure.tables)
+    whole.attrs = table.attrs
+    style.stamp(figure, whole, " · ".join(filter(None, remarks)))

@@ -18,7 +18,7 @@ from .card import Card
 from .catalogue import Selection, find
 from .columns import FIXED
 from .errors import LabError
-from .hardware import gpu, require_gpu
+from .hardware import require_gpu
 from .metadata import describe_run
 from .paths import include_dir
 from .plan import parse_axes, plan
@@ -40,10 +40,15 @@ def _require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
         raise LabError(f"{name}={value!r} is not valid; it takes: {', '.join(choices)}")
 
 
-def card_for(mode: str) -> Card | None:
-    """The card to measure on, or None to replay."""
+def card_for(mode: str) -> tuple[Card | None, str]:
+    """The card to measure on; or None, to replay, and a clause that says why if `auto` chose so."""
     _require_choice("mode", mode, MODES)
-    return require_gpu() if mode == "measure" else gpu() if mode == "auto" else None
+    try:
+        return None if mode == "replay" else require_gpu(), ""
+    except LabError as error:
+        if mode == "measure":
+            raise
+        return None, f": {error}"
 
 
 class Study:
@@ -62,7 +67,7 @@ class Study:
     ) -> None:
         parameters = notebook_parameters()
         _require_choice("preset", preset, PRESETS)
-        card = card_for(mode)
+        card, why = card_for(mode)
         if card and device and store.slug(str(device)) not in store.slug(card.name):
             if mode == "measure":
                 raise LabError(f"device={device!r} is not the GPU here, which is {card.name}")
@@ -81,10 +86,9 @@ class Study:
         self.metadata = self._recorded.attrs["metadata"]
         self.card = store.card_of(self.metadata, self.path)
         self.preset = self.metadata.get("preset", "full")
-        why = "" if mode == "replay" or device else " There is no GPU here."
         self.say(
             f"**Replaying** results recorded on {self.card.name} on "
-            f"{str(self.metadata.get('date'))[:10]}, with the {self.preset} preset.{why}"
+            f"{str(self.metadata.get('date'))[:10]}, with the {self.preset} preset{why}."
         )
 
     def pick(self, full: T, quick: T, given: T | None = None) -> T:

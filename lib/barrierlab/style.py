@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from .catalogue import ORDERS, shipped_paths
 from .families import FAMILIES
@@ -95,7 +95,7 @@ def plain_ticks(axis: Axis) -> None:
     if axis.get_scale() == "log":
         low, high = sorted(axis.get_view_interval())
         steps = (1,) if high / low > 300 else (1, 2, 5) if high / low > 8 else (1, 1.5, 2, 3, 5, 7)
-        axis.set_major_locator(LogLocator(subs=steps))
+        axis.set_major_locator(LogLocator(subs=steps) if high / low > 3 else MaxNLocator(6))
         axis.set_minor_formatter(NullFormatter())
     axis.set_major_formatter(FuncFormatter(number))
 

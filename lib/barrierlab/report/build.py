@@ -26,7 +26,7 @@ def build(options: Namespace) -> int:
     studies = {name: path for name, path in studies.items() if name in only}
     folder = options.site.expanduser().resolve()
     site.require_replaceable(folder)
-    card = card_for(options.mode)
+    card, why = card_for(options.mode)
     WORKER.stop()  # each notebook has its own, and should have the GPU to itself
     results = (
         (options.results or (store.MEASURED if card else store.RECORDED)).expanduser().resolve()
@@ -45,8 +45,7 @@ def build(options: Namespace) -> int:
         tables = {live: {path.stem: path for path in store.tables_under(results / live / run)}}
         tables |= {d: t for d, t in survey.newest_tables(results).items() if d != live}
     else:
-        why = "There is no GPU here: replaying" if options.mode == "auto" else "Replaying"
-        print(f"{why} the results recorded in {results}", flush=True)
+        print(f"Replaying the results recorded in {results}{why}", flush=True)
         tables = survey.newest_tables(results, options.run)
     if not any(tables.values()):
         raise LabError(

@@ -66,7 +66,13 @@ class Page:
             for child in inline.children or ():
                 self._relink(child)
         html = _MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})
-        self.blocks.append({"kind": kind, "html": Markup(html)})
+        self._add_html(kind, Markup(html))
+
+    def _add_html(self, kind: str, html: Markup) -> None:
+        """Neighbours of one kind share a box, or a fold."""
+        if self.blocks and self.blocks[-1]["kind"] == kind:
+            html = self.blocks.pop()["html"] + html
+        self.blocks.append({"kind": kind, "html": html})
 
     def _relink(self, token: Token) -> None:
         """Points a link that was written for the repository at the same thing in the site."""
@@ -116,7 +122,7 @@ class Page:
                 # A header that a cell writes is the point of that cell, so it stands unfolded.
                 is_header = source.startswith("%%writefile")
                 html = Markup(code_html(source, "cuda" if is_header else "python"))
-                self.blocks.append({"kind": "prose" if is_header else "code", "html": html})
+                self._add_html("prose" if is_header else "code", html)
                 for data, marks in _outputs(cell):
                     self._add_output(data, marks.get(STALE_MARK, []))
 
@@ -127,9 +133,9 @@ class Page:
         elif "text/markdown" in data:
             self.add_markdown(data["text/markdown"], "warning" if stale else "computed")
         elif "text/html" in data:
-            self.blocks.append({"kind": "output", "html": Markup(data["text/html"])})
+            self._add_html("output", Markup(data["text/html"]))
         elif (text := data.get("text/plain", "").strip("\n")) and not _NOISE.match(text):
-            self.blocks.append({"kind": "output", "html": Markup("<pre>{}</pre>").format(text)})
+            self._add_html("output", Markup("<pre>{}</pre>").format(text))
 
 
 def _outputs(cell: Mapping[str, Any]) -> Iterator[tuple[dict[str, str], Mapping[str, Any]]]:
