@@ -40,6 +40,7 @@ def main() -> int:
             print(f"{header.name}: not run: {entry}")
             failures += not isinstance(entry, Unsupported)
     entries = [entry for entry in built if not isinstance(entry, LabError)]
+    entries.sort(key=lambda entry: entry[0].header.family_name != "team")  # the slowest first
     for index, rounds, seconds, trouble in WORKER.stream(
         "barrierlab.gpu.stress:soak", entries, args.rounds, args.at_once, silence_s=3600
     ):

@@ -142,7 +142,7 @@ def stress(entries: Sequence[tuple[Trial, Path]], seed: int) -> GpuOutcome:
             outcome.wrap_checked = False
         else:
             outcome.finding = finding
-        outcome.worker_is_spoilt = True
+        outcome.worker_is_spoilt = finding.ends_process
     outcome.cases, outcome.rounds = len(benches), sum(bench.rounds for bench in benches.values())
     return outcome
 
