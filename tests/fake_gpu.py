@@ -33,7 +33,7 @@ def measure(trials, card, seed):
         ns = 400.123 + zlib.crc32(name.encode()) % 900 + trial.point["participants"]
         ns += trial.point["skew_ns"] + trial.point.get("backoff_ns", 0)
         spread = {"median_ns": ns, "q1_ns": ns * 0.99, "q3_ns": ns * 1.01, "cycles": 2 * ns}
-        yield [row | {"status": "ok", "samples": 11, **spread}]
+        yield [row | {"status": "ok", "samples": 11, "p99_ns": 2 * ns, "traffic_rate": 1, **spread}]
 
 
 def install(monkeypatch, card=CARD):

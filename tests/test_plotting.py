@@ -79,3 +79,9 @@ def test_panels_drawn_one_by_one_offer_all_their_data():
     for ax, barrier in zip(panels, PAIR, strict=True):
         bl.plot(fake_gpu.sweep(barrier, participants=[2, 8]), ax=ax)
     assert all(barrier in figure._repr_mimebundle_()["text/csv"] for barrier in PAIR)
+
+
+def test_the_scale_starts_at_zero_and_follows_later_lines():
+    ax = bl.plot(fake_gpu.sweep(PAIR, participants=[2, 8]))
+    ax.axhline(9000)
+    assert ax.get_ylim()[0] == 0 and ax.get_ylim()[1] > 9000

@@ -77,7 +77,10 @@ def plot(
         style.tidy(panel)
     for panel in grid:
         if not logy and x != "barrier" and rows[y].min() >= 0:
-            panel.set_ylim(0, 1.07 * max(rows[y].max(), rows["_high"].max(), floor or y == "ratio"))
+            # From zero, with the top left free to follow whatever is drawn later.
+            panel.update_datalim([(0, 0)], updatex=False)
+            panel.get_lines()[0].sticky_edges.y.append(0)
+            panel.autoscale(axis="y")
         style.plain_ticks(panel.xaxis if x == "barrier" else panel.yaxis)
         if len(grid) > 1 and not panel.get_subplotspec().is_first_col():  # type: ignore[union-attr]
             panel.set_ylabel("")
@@ -192,10 +195,11 @@ def _scale_x(ax: Axes, ticks: list[Any], log: bool | None) -> None:
     elif log:
         ax.set_xscale("log")
     places = ax.xaxis.get_transform().transform(np.array(ticks, dtype=float))
-    gap = (places[-1] - places[0]) * 0.06 / ax.get_position().width
+    letter = (places[-1] - places[0]) * 0.013 / ax.get_position().width
     kept = [len(ticks) - 1]
     for index in reversed(range(len(ticks) - 1)):
-        if places[kept[-1]] - places[index] >= gap:
+        letters = len(style.number(ticks[index]) + style.number(ticks[kept[-1]])) / 2 + 1.5
+        if places[kept[-1]] - places[index] >= letters * letter:
             kept.append(index)
     ax.set_xticks([ticks[i] for i in kept], [style.number(ticks[i]) for i in kept])
     ax.set_xticks([], minor=True)
