@@ -27,7 +27,13 @@ template <u32 payload_bytes = 4, class T = u32, u32 most_blocks = 2048> class Co
     state_->inboxes[half_ ^ 1][block_after()].before[item] = to_after;
   }
 
-  BL_DEVICE void flip() { grid_.sync(), half_ ^= 1; }
+  BL_DEVICE void flip() { grid_.sync(), flip_after_sync(); }
+  // For a caller who has had a grid.sync of its own since the sends.
+  BL_DEVICE void flip_after_sync() { half_ ^= 1; }
+
+  using Peek = Halo<T>;
+  BL_DEVICE Peek peek(u32 item) const { return receive(item); }
+  BL_DEVICE Halo<T> receive(u32, Peek seen) const { return seen; }
 
   BL_DEVICE Halo<T> receive(u32 item) const {
     const auto& inbox = state_->inboxes[half_][block_rank()];

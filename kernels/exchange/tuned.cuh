@@ -49,15 +49,24 @@ template <u32 payload_bytes = 4, class T = u32, u32 most_blocks = 2048> class Tu
 
   BL_DEVICE void flip() { ++round_; }
 
-  // Polls both neighbours' words at once.
-  BL_DEVICE Halo<T> receive(u32 item) const {
+  // Starts the loads and waits for nothing, so that other work or other items can hide them.
+  struct Peek { Halo<u64> at[words]; };
+  BL_DEVICE Peek peek(u32 item) const {
     const Halo<Inbox>& inbox = slots_.inboxes[block_rank()][round_ % 2];
-    for (Poll poll;;) {
+    Peek seen;
+    for (u32 w = 0; w < words; ++w)
+      seen.at[w] = {load<Scope::device>(&inbox.before.at[w][item]), load<Scope::device>(&inbox.after.at[w][item])};
+    return seen;
+  }
+
+  // Polls both neighbours' words at once, unless this round's peek already found them.
+  BL_DEVICE Halo<T> receive(u32 item) const { return receive(item, peek(item)); }
+  BL_DEVICE Halo<T> receive(u32 item, Peek seen) const {
+    for (Poll poll;; seen = peek(item)) {
       Words before, after;
       u32 mismatch = 0;
       for (u32 w = 0; w < words; ++w) {
-        const u64 a = load<Scope::device>(&inbox.before.at[w][item]);
-        const u64 b = load<Scope::device>(&inbox.after.at[w][item]);
+        const auto [a, b] = seen.at[w];
         before.at[w] = u32(a), after.at[w] = u32(b);
         mismatch |= (u32(a >> 32) ^ round_) | (u32(b >> 32) ^ round_);
       }

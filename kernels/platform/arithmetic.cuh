@@ -34,6 +34,17 @@ struct Larger {
 #if BL_PTX >= 800
 BL_DEVICE u32 warp_fold(u32 value, Plus) { return __reduce_add_sync(~0u, value); }
 BL_DEVICE u32 warp_fold(u32 value, Larger) { return __reduce_max_sync(~0u, value); }
+
+// The low half goes in two pieces, so that their carries are kept.
+BL_DEVICE u64 warp_fold(u64 value, Plus plus) {
+  return (u64(warp_fold(u32(value >> 32), plus)) << 32) +
+         (u64(warp_fold(u32(value) >> 16, plus)) << 16) + warp_fold(u32(value) & 0xffff, plus);
+}
+
+BL_DEVICE u64 warp_fold(u64 value, Larger larger) {
+  const u32 high = warp_fold(u32(value >> 32), larger);
+  return u64(high) << 32 | warp_fold(value >> 32 == high ? u32(value) : 0u, larger);
+}
 #endif
 
 // Cards with double-precision tensor cores add a warp up in two products with a matrix of ones.

@@ -7,7 +7,7 @@
 namespace bl {
 
 // Both are called by whole warps.
-#if defined(__CUDA_ARCH__) && !defined(__HIP__)
+#if defined(__CUDA_ARCH__) && !defined(__HIP__) && !defined(BL_HOST)
 BL_DEVICE u32 pin(u32 value) { return shuffle(value, lane_rank()); }
 
 template <class T> BL_DEVICE T* pin_shared(T* pointer) {

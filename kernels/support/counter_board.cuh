@@ -7,9 +7,6 @@
 
 #include "../platform/pin.cuh"
 #include "sides.cuh"
-#ifndef BL_PAUSE
-#define BL_PAUSE 12
-#endif
 
 namespace bl {
 
@@ -57,9 +54,10 @@ template <class Word, u32 crowd> class CounterBoard {
     watched_ = on_side(watched_, sides_.near_side());
   }
 
-  // Polls slow the arrivals that they wait for, so a crowd first gives its arrivals time to land.
+  // Polls slow the arrivals that they wait for, so a crowd first gives its arrivals time to land:
+  // a little over the one-way trip to the far side, as this card measured it.
   BL_DEVICE void pause() const {
-    if (crowded_) spin_until(cycles() + sides_.far_cycles() * BL_PAUSE / 16);
+    if (crowded_) spin_until(cycles() + sides_.far_cycles() * 5 / 8);
   }
 
  private:

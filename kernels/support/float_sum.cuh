@@ -34,7 +34,7 @@ BL_DEVICE double slice_by_slice(double rest, u32 top, u32 terms, Everyone& every
     const int total_top = int(top_of(total)) + unit;
     if (sliced.top == 0 || (total != 0 && total_top > int(sliced.top) + headroom + 54))
       return times_two_to(total, unit);
-    const int next_unit = int(sliced.top) - 1022 - width;
+    const int next_unit = least(int(sliced.top) - 1022, unit) - width;  // subnormals share a top
     if (total != 0) total = times_two_to(total, unit - next_unit);
     unit = next_unit;
   }

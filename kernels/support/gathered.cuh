@@ -6,12 +6,6 @@
 #include "packet.cuh"
 #include "sides.cuh"
 #include "sized.cuh"
-#ifndef BL_COPIES
-#define BL_COPIES 4
-#endif
-#ifndef BL_GPAUSE
-#define BL_GPAUSE 0
-#endif
 
 namespace bl {
 
@@ -19,7 +13,7 @@ template <class Partial> class Gathered {
   using Posting = Packet<Partial>;
   static constexpr u32 words = sizeof(Posting) / sizeof(u64);
   // Polls slow the postings that they wait for, so readers are spread over copies on each side.
-  static constexpr u32 copies = BL_COPIES;
+  static constexpr u32 copies = 4;
   // What 32 lanes read lies together, on one side: [half][word][block]. Rounds alternate between
   // the halves, which is enough, since nobody can post round r + 2 before all have read round r.
   static constexpr u32 half_words = words * 32, chunk_words = 2 * half_words;
@@ -58,7 +52,6 @@ template <class Partial> class Gathered {
     sync_block();
     if (reads_) {
       post(Posting::of(own_.total()));
-      if (BL_GPAUSE) spin_until(cycles() + BL_GPAUSE);
       Partial read = await(watched_, thread_rank());
       if (grid_blocks() > block_threads()) read = read + await_the_rest();
       all_.give(read);

@@ -2,7 +2,7 @@
 
 import numbers
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from .errors import LabError
@@ -15,7 +15,7 @@ class Axis:
     """Takes whole numbers in `numbers`, or the words in `words`."""
 
     meaning: str
-    numbers: range = range(0)
+    numbers: Sequence[int] = ()
     words: tuple[str, ...] = ()
 
     def parse(self, name: str, given: object) -> list[Value]:
@@ -30,7 +30,9 @@ class Axis:
 
     def valid(self) -> str:
         forms = [repr(word) for word in self.words]
-        if self.numbers:
+        if not isinstance(self.numbers, range):
+            forms += map(str, self.numbers)
+        elif self.numbers:
             step = f" in steps of {self.numbers.step}" if self.numbers.step > 1 else ""
             forms.append(f"whole numbers from {self.numbers[0]} to {self.numbers[-1]}{step}")
         return ", ".join(forms)
@@ -69,11 +71,11 @@ AXES = {
     "skew_pattern": Axis("one late participant, or all at random", words=("straggler", "random")),
     "traffic": Axis("background load", words=("none", "dram_read", "dram_write", "atomics")),
     "work_ns": Axis("work between arrive and wait", upto(1_000_000)),
-    "grids": Axis("independent grids at once, each with its own barrier", upto(16, 1)),
+    "grids": Axis("independent grids at once, each with its own barrier", upto(8, 1)),
     "dimensions": Axis("dimensions of the grid and of its blocks", upto(3, 1)),
     "placement": Axis(
         "byte offset of the state in its arena", upto(1 << 24, step=256), ("varied",)
     ),
     "backoff_ns": Axis("sleep between polls", upto(1_000_000)),
-    "padding_bytes": Axis("distance between flags, a power of two", upto(4096, 4, 4)),
+    "padding_bytes": Axis("distance between flags", tuple(4 << n for n in range(11))),
 }

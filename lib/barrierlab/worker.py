@@ -23,7 +23,7 @@ from .errors import LabError
 SILENCE_S = 120.0
 _CUDA_SETTINGS = {
     "CUDA_MODULE_LOADING": "EAGER",  # a lazy load would wait for the background traffic to end
-    "CUDA_DEVICE_MAX_CONNECTIONS": "32",  # streams that share a queue would wait for each other
+    "CUDA_DEVICE_MAX_CONNECTIONS": "12",  # streams that share a queue would wait for each other
 }
 
 

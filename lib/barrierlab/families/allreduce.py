@@ -27,6 +27,7 @@ class Allreduce(Family):
             {"participants": 3, "threads": 64},
             {"participants": 3, "threads": 128, "dtype": "int32"},
             {"participants": 2, "threads": 64, "dtype": "float64"},
+            {"participants": 5, "threads": 64, "dtype": "uint64"},
             {"participants": 1, "threads": 64, "dtype": "int64", "op": "minimum"},
         ]
 

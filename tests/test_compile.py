@@ -1,0 +1,76 @@
+"""Every barrier compiles for every architecture that it declares, and edits are never missed."""
+
+import itertools
+
+import pytest
+
+from barrierlab.catalogue import find
+from barrierlab.compiler import (
+    CUDA_ARCHS,
+    HIP_ARCHS,
+    CompileError,
+    compile_program,
+    program_of,
+    trial_program,
+)
+from barrierlab.paths import include_dir
+from barrierlab.plan import trial_at
+
+
+def targets(header):
+    cuda = [arch for arch in CUDA_ARCHS if int(arch[3:]) >= header.min_arch]
+    return cuda + list(HIP_ARCHS if "hip" in header.backends else ())
+
+
+def build(header, arch, **point):
+    trial = trial_at(header, {**header.family.examples()[0], **point})
+    return compile_program(trial_program(trial), arch).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("header", "arch"),
+    [pytest.param(h, arch, id=f"{h.name}-{arch}") for h in find() for arch in targets(h)],
+)
+def test_every_barrier_compiles_for_what_it_declares(header, arch):
+    assert b"bl_time" in build(header, arch)
+
+
+@pytest.mark.parametrize("arch", ["sm_75", "sm_90", "gfx942"])
+def test_every_reduction_compiles(arch):
+    (header,) = find("allreduce/tuned")
+    choices = itertools.product(header.tunables["dtype"], header.tunables["op"])
+    binaries = [build(header, arch, dtype=dtype, op=op) for dtype, op in choices]
+    assert all(b"bl_time" in binary for binary in binaries)
+
+
+@pytest.mark.parametrize("arch", CUDA_ARCHS)
+@pytest.mark.parametrize("name", ["floor", "gate", "traffic"])
+def test_the_harness_kernels_compile(name, arch):
+    assert compile_program(program_of(f"harness/{name}.cuh"), arch).read_bytes()[:4] == b"\x7fELF"
+
+
+def test_a_compile_error_names_the_users_file_and_line(tmp_path):
+    path = tmp_path / "mine.cuh"
+    path.write_text("struct Barrier {\n  struct State {};\n  nonsense here;\n};\n")
+    with pytest.raises(CompileError, match=r"mine\.cuh\(3\)"):
+        build(find(path)[0], "sm_90")
+
+
+def test_an_edit_to_an_included_file_is_compiled_and_makes_results_stale(tmp_path):
+    path, inner = tmp_path / "mine.cuh", tmp_path / "inner.cuh"
+    path.write_text('// type: Mine\n#include "inner.cuh"\n')
+    seen = []
+    for backoff, comment in ((0, ""), (64, ""), (64, "// only a comment")):
+        inner.write_text(
+            f'#include "grid/counter.cuh"\nusing Mine = bl::grid::Counter<{backoff}>;{comment}\n'
+        )
+        seen.append((build(find(path)[0], "sm_90"), find(path)[0].source_hash()))
+    assert seen[0][0] != seen[1][0]
+    assert seen[0][1] != seen[1][1] == seen[2][1]
+
+
+def test_ptx_and_amd_builtins_stand_only_in_the_platform():
+    elsewhere = [p for p in include_dir().rglob("*.cuh") if "platform" not in p.parts]
+    words = ("asm(", "asm volatile", "__builtin_amdgcn")
+    assert elsewhere
+    assert [p.name for p in elsewhere if any(word in p.read_text() for word in words)] == []
