@@ -24,6 +24,7 @@ SCHEDULES = 1000
 STEPS_A_SCHEDULE = 4000
 _LAUNCHES = ((5, 4), (2, 1, 3), (9,), (1, 1, 4))
 _WRAP_TURN = 2
+_WIDE = 35  # more peers than a warp has lanes; such a case is slow, so it gets few rounds
 _MODEL_BUILD = Lock()
 
 
@@ -55,7 +56,8 @@ def explore(
             if wraps:
                 outcome.wrap_checked = near_wrap(bench) and outcome.wrap_checked is not False
             else:
-                relaunch(bench, _LAUNCHES[turn % len(_LAUNCHES)])
+                is_wide = case.trial.point["participants"] == _WIDE
+                relaunch(bench, (1, 2) if is_wide else _LAUNCHES[turn % len(_LAUNCHES)])
                 steps[index] += bench.steps
         except Finding as finding:
             if finding.tentative:
@@ -92,9 +94,9 @@ def prepare(header: Header) -> tuple[Path, list[Case]]:
     trials, refusal = [], "it has no case that the CPU checker can run"
     points = examples_of(header)
     if header.family.participants_are in ("blocks", "PEs"):
-        # More peers than a warp has lanes. AMD's blocks may need to be a whole wave.
+        # AMD's blocks may need to be a whole wave.
         threads = 64 if "hip" in header.backends else 32
-        points.append({**points[0], "participants": 35, "threads": threads})
+        points.append({**points[0], "participants": _WIDE, "threads": threads})
     for trial in trials_of(header, points):
         try:
             header.family.shape(trial.point, MODELLED_CARD)

@@ -79,6 +79,17 @@ class Releases {
     releases_.push_back(release);
   }
 
+  // Each poll of a counter finds mostly what the last one did.
+  Releases without(const Releases& earlier) const {
+    Releases rest;
+    for (u64 i = 0; i < releases_.size(); ++i) {
+      const bool known = i < earlier.releases_.size() && earlier.releases_[i].clock == releases_[i].clock &&
+                         earlier.releases_[i].scope == releases_[i].scope;
+      if (!known) rest.releases_.push_back(releases_[i]);
+    }
+    return rest;
+  }
+
   auto begin() const { return releases_.begin(); }
   auto end() const { return releases_.end(); }
 

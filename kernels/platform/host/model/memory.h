@@ -117,7 +117,7 @@ class Memory {
     if (!may_acquire) return;
     // An acquire also completes the pattern of an earlier read of the same word.
     if (acquires(order) && self.last_read == address) acquire_from(self.last_read_carried, scope, order);
-    acquire_from(value.carried, scope, order);
+    acquire_from(self.last_read == address ? value.carried.without(self.last_read_carried) : value.carried, scope, order);
     self.last_read = address, self.last_read_carried = value.carried;
   }
 
