@@ -158,9 +158,9 @@ def test_the_site_in_a_browser(site, width):
         page.goto(origin)
         page.locator("dt a").first.click()
         code = page.locator("details.cell").first
-        assert not code.locator("pre").is_visible()
+        assert not code.locator("pre").first.is_visible()
         code.locator("summary").click()
-        assert code.locator("pre").is_visible()
+        assert code.locator("pre").first.is_visible()
         assert not faults
     for link in (urlsplit(link) for link in links if link.startswith(origin)):
         name = unquote(link.path[1:])
