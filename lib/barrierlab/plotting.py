@@ -194,6 +194,7 @@ def _scale_x(ax: Axes, ticks: list[Any], log: bool | None) -> None:
         ax.set_xscale("symlog", linthresh=positive[0], linscale=0.4)
     elif log:
         ax.set_xscale("log")
+    ticks = [tick for tick in ticks if not (tick > 16 and tick % 2 and tick - 1 in ticks)]
     places = ax.xaxis.get_transform().transform(np.array(ticks, dtype=float))
     letter = (places[-1] - places[0]) * 0.013 / ax.get_position().width
     kept = [len(ticks) - 1]
@@ -212,7 +213,8 @@ def _dots(ax: Axes, rows: pd.DataFrame, every: pd.DataFrame, y: str, log: bool) 
         ax.errorbar(part[y], [place] * len(part), xerr=_errors(part, y), linestyle="none", **look)
         at = (max(part[y].max(), part["_high"].max()), place)
         text = style.number(part[y].median())
-        ax.annotate(text, at, (7, 0), textcoords="offset points", va="center", fontsize=8)
+        note = ax.annotate(text, at, (7, 0), textcoords="offset points", va="center", fontsize=8)
+        note.set_bbox({"color": "white", "pad": 0})
     ax.set_yticks(range(len(order)), order)
     ax.set(ylim=(len(order) - 0.5, -0.5), xlabel=style.axis_title(y, rows))
     low, high = every[y].min(), max(every[y].max(), every["_high"].max())

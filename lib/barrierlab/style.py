@@ -39,7 +39,8 @@ def looks(names: Iterable[str]) -> dict[str, dict[str, str]]:
     """Each barrier's `color` and `marker`. A shipped barrier's are the same in every figure."""
     names, shipped = list(dict.fromkeys(names)), list(shipped_paths())
     fixed = {name: TUNED for name in shipped if name.endswith("/tuned")}
-    fixed |= {family.baseline: BASELINE for family in FAMILIES.values()}
+    # Launches are drawn beside grid barriers, whose baseline is the one to stand out.
+    fixed |= {each.baseline: BASELINE for name, each in FAMILIES.items() if name != "launch"}
     fixed |= {"tuned": TUNED, "grid.sync": BASELINE}  # whole programs that are built on them
     others = [name for name in shipped if name not in fixed]
     found = {}
@@ -116,9 +117,8 @@ def stamp(figure: Figure, table: pd.DataFrame, remark: str = "") -> None:
     text = literal(" · ".join(filter(None, parts)))
     figure.supxlabel(text, x=0.01, ha="left", fontsize=8, color="#555555", wrap=True)
     axes = figure.axes[0]
-    about = (
-        figure.get_suptitle() or axes.get_title("left") or axes.get_ylabel() or axes.get_xlabel()
-    )
+    titles = [figure.get_suptitle(), axes.get_title("left"), axes.get_title(), axes.get_ylabel()]
+    about = next(filter(None, titles), axes.get_xlabel())
 
     def bundle(**_: object) -> dict[str, str]:
         return {"text/csv": to_csv(table), "text/plain": f"{about}. {text}"}

@@ -197,5 +197,5 @@ def _floors(table: pd.DataFrame) -> dict[str, float]:
     signal, fence = (
         medians.get(f"floor/{n}", math.nan) for n in ("signal", "fence_release_device")
     )
-    floors = {"one signal": signal, "a release fence and a signal": signal + fence}
+    floors = {"one signal": signal, "fence and signal": signal + fence}
     return {name: ns for name, ns in floors.items() if ns > 0}

@@ -59,7 +59,9 @@ def execute(notebook: Path, parameters: Mapping[str, object]) -> Notebook:
         )
         # After a kernel dies, papermill saves a notebook that looks whole: only its status tells.
         if done.returncode:
-            cause = re.sub(r"\x1b\[[\d;]*m", "", done.stderr).strip().splitlines()[-25:]
+            log = re.sub(r"\x1b\[[\d;]*m", "", done.stderr).strip()
+            _, is_ours, message = log.rpartition("\nLabError: ")
+            cause = message.splitlines() if is_ours else log.splitlines()[-25:]
             raise LabError("\n    ".join([f"{notebook.name} failed:", *cause]))
         executed: Notebook = json.loads(output.read_bytes())
     print(f"{notebook.name}: {parameters['mode']}, {time.monotonic() - start:.1f} s", flush=True)
