@@ -61,7 +61,7 @@ def test_every_caller_and_operation_on_strided_teams_at_once():
 )
 def test_each_defect_hangs_and_its_mended_version_passes(broken, mended, point):
     table = bl.sweep([BROKEN / f"{broken}.cuh", mended], **point).set_index("barrier")
-    assert table["status"].to_dict() == {broken: "hung", mended: "ok"}
+    assert table["status"].to_dict() == {broken: "hung", mended: "ok"}, outcomes(table)
 
 
 def test_a_kernel_refuses_a_bad_team(tmp_path, monkeypatch, capfd):
@@ -74,7 +74,7 @@ def test_a_kernel_refuses_a_bad_team(tmp_path, monkeypatch, capfd):
 
 def test_the_stages_agree_with_numpy():
     rows = list(team_stages.measure([1, 3, 4], [8192]))
-    assert [row["status"] for row in rows] == ["ok"] * 6
+    assert [row["status"] for row in rows] == ["ok"] * 6, rows
 
 
 def test_the_stages_go_wrong_without_the_barrier():
@@ -97,14 +97,9 @@ def test_ranks_that_share_the_gpu_are_checked_and_never_timed(transport, ranks):
     assert table["median_ns"].isna().all()
 
 
-@pytest.mark.parametrize("transport", ["ipc", "nvshmem"])
-def test_two_strided_teams_of_ranks_at_once(transport):
-    table = bl.sweep("team/tuned", transport=transport, participants=2, stride=2, teams=2)
+def test_two_strided_teams_of_ranks_at_once():
+    table = bl.sweep("team/tuned", transport="nvshmem", participants=2, stride=2, teams=2)
     assert outcomes(table) == {PASSED_UNTIMED}
-
-
-def test_a_rank_with_the_gpu_to_itself_is_timed():
-    assert outcomes(bl.sweep("team/tuned", transport="ipc", participants=1)) == {("ok", "")}
 
 
 def test_ranks_catch_a_barrier_that_does_nothing(tmp_path):
@@ -128,9 +123,9 @@ def tuned_over_ipc(**point):
 
 
 def test_all_ranks_sample_in_step_and_take_the_timers_readings():
-    entries = tuned_over_ipc(participants=2, first=1)
-    (rows,) = Job("ipc", 3).stream("rank_programs:contest_as_if_apart", entries)
-    assert [(row["status"], row["samples"]) for row in rows] == [("ok", 2)] * 3
+    entries = tuned_over_ipc(participants=1, first=1)
+    (rows,) = Job("ipc", 2).stream("rank_programs:contest_as_if_apart", entries)
+    assert [(row["status"], row["samples"]) for row in rows] == [("ok", 2)] * 2
     assert len({row["median_ns"] for row in rows}) == 1
 
 

@@ -34,12 +34,12 @@ template <class Link, class Caller = Workgroup, int radix = 4> class Disseminati
     if (first == 0) store<Scope::system>(&state_->round, round_);
     for (u32 step = 0, distance = 1; distance < size; ++step, distance *= radix) {
       const u32 peers = least(u32(radix - 1), (size - 1) / distance);
-      if (first < peers) {
+      if (wave_has_work<Caller>(peers)) {
         u32* slot = state_->slot[round_ % 2][step];
         fence<Scope::system, Order::release>();  // passes on this PE's writes and all it has heard
         for (u32 i = first; i < peers; i += Caller::size())
           me_.link.put_nbi(&slot[i], round_, me_.team.pe((me_.rank + (i + 1) * distance) % size));
-        me_.link.wait_until_all(slot, first, Caller::size(), peers, round_);
+        me_.link.wait_until_all(Caller{}, slot, peers, round_);
         fence<Scope::system, Order::acquire>();  // takes in what those peers passed on
       }
       Caller::meet();

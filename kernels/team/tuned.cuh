@@ -6,6 +6,7 @@
 // participants: 1..1024
 #pragma once
 
+#include "../transport/poll_all.cuh"
 #include "../transport/team.cuh"
 
 namespace bl::team {
@@ -26,22 +27,22 @@ template <class Link, class Caller = Workgroup> class Tuned {
   BL_DEVICE void arrive() {
     ++round_;
     Caller::meet();  // all callers have written
-    if (!has_peer()) return;
+    if (!wave_has_work<Caller>(me_.team.size)) return;
     u32* mine = &state_->slot[round_ % 2][me_.rank];
     fence<Scope::system, Order::release>();  // this PE's writes land before its round number does
-    me_.link.put_nbi(mine, round_, me_.team.pe(Caller::rank()));
+    // The first put stands outside the loop, so that its address is ready before the fence ends.
+    if (Caller::rank() < me_.team.size) me_.link.put_nbi(mine, round_, me_.team.pe(Caller::rank()));
     for (u32 rank = Caller::rank() + Caller::size(); rank < me_.team.size; rank += Caller::size())
       me_.link.put_nbi(mine, round_, me_.team.pe(rank));
     if (Caller::rank() == 0) store<Scope::system>(&state_->round, round_);
   }
 
   BL_DEVICE void wait() {
-    if (has_peer()) {
+    if (wave_has_work<Caller>(me_.team.size)) {
       // Polls slow the puts that they wait for. In a larger team, first wait for this PE's own
       // store, which was queued behind its puts and so paces itself to the card and the load.
-      if (me_.team.size > 8) wait_until<Scope::system>(&state_->round, Reached{}, round_);
-      u32* slots = state_->slot[round_ % 2];
-      me_.link.wait_until_all(slots, Caller::rank(), Caller::size(), me_.team.size, round_);
+      if (me_.team.size > 8) transport::poll_all(Caller{}, &state_->round, 1, round_);
+      me_.link.wait_until_all(Caller{}, state_->slot[round_ % 2], me_.team.size, round_);
       fence<Scope::system, Order::acquire>();  // later reads skip lines cached before the round
     }
     Caller::meet();
@@ -51,8 +52,6 @@ template <class Link, class Caller = Workgroup> class Tuned {
   BL_DEVICE void barrier() { me_.complete_puts(), sync(); }
 
  private:
-  BL_DEVICE bool has_peer() const { return Caller::rank() < me_.team.size; }
-
   Member<Link, Caller> me_;
   State* state_;
   u32 round_;

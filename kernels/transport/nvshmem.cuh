@@ -41,9 +41,10 @@ struct Nvshmem {
     take_in(word);
   }
 
-  BL_DEVICE void wait_until_all(u32* words, u32 first, u32 step, u32 count, u32 awaited) {
-    poll_all(words, first, step, count, awaited);
-    take_in(&words[first]);
+  template <class Caller>
+  BL_DEVICE void wait_until_all(Caller callers, u32* words, u32 count, u32 awaited) {
+    poll_all(callers, words, count, awaited);
+    if (Caller::rank() < count) take_in(words);
   }
 
   BL_DEVICE void quiet() { nvshmem_quiet(); }

@@ -1,24 +1,31 @@
-// Waiting for many words from one thread.
+// Waiting for many words at once.
 #pragma once
 
-#include "../platform/platform.cuh"
+#include "callers.cuh"
 
 namespace bl::transport {
 
-// Polls words first, first + step, and so on below count. A batch is in flight at once, because
-// each load takes a round trip to the L2.
-BL_DEVICE void poll_all(const u32* words, u32 first, u32 step, u32 count, u32 awaited) {
-  constexpr u32 batch = 16;
-  if (count <= step) return void(wait_until<Scope::system>(&words[first], Reached{}, awaited));
-  for (Poll poll; first < count;) {
-    u32 seen[batch], behind = awaited;
+// Between them, the callers wait until `count` words have all reached `awaited`. Of each wave for
+// which team::wave_has_work holds, every caller must take part.
+template <class Caller> BL_DEVICE void poll_all(Caller, const u32* words, u32 count, u32 awaited) {
+  const u32 last = count - 1, step = Caller::size();
+  if (count <= step) {
+    const u32* word = &words[least(Caller::rank(), last)];
+    if (step % warp_size() == 0) warp_wait_until<Scope::system>(word, Reached{}, awaited);
+    else wait_until<Scope::system>(word, Reached{}, awaited);
+    return;
+  }
+  // Each load takes a round trip to the L2, so a batch is in flight at once. Reading the last word
+  // again costs less than a branch, which would make the loads wait for each other.
+  constexpr u32 batch = 8;
+  Poll poll;
+  for (u32 first = Caller::rank(); first < count;) {
+    i32 lag = 0;
 #pragma unroll
     for (u32 i = 0; i < batch; ++i)
-      seen[i] = first + i * step < count ? load<Scope::system>(&words[first + i * step]) : awaited;
-#pragma unroll
-    for (u32 i = 0; i < batch; ++i) behind = Reached{}(seen[i], awaited) ? behind : seen[i];
-    if (behind == awaited) first += batch * step;
-    else poll.again(awaited, behind);
+      lag = least(lag, i32(load<Scope::system>(&words[least(first + i * step, last)]) - awaited));
+    if (lag == 0) first += batch * step;
+    else poll.again(awaited, awaited + lag);
   }
 }
 

@@ -36,9 +36,10 @@ template <class Map> class Stores : public Map {
     bl::wait_until<Scope::system>(word, done, awaited, backoff_ns);
   }
 
-  // The same, until words first, first + step, and so on below count have all reached `awaited`.
-  BL_DEVICE void wait_until_all(const u32* words, u32 first, u32 step, u32 count, u32 awaited) {
-    poll_all(words, first, step, count, awaited);
+  // The same for many words, shared among the callers as poll_all says.
+  template <class Caller>
+  BL_DEVICE void wait_until_all(Caller callers, const u32* words, u32 count, u32 awaited) {
+    poll_all(callers, words, count, awaited);
   }
 
   // Completes, at every peer, the puts and adds of this thread and of all that have met it since.
