@@ -25,7 +25,7 @@ BROKEN = {
     "missing_release": ("data race", ""),
     "missing_acquire": ("data race", ""),
     "narrow_scope": ("data race", ""),
-    "leftover_arrival": ("leftover arrival", ""),
+    "leftover_arrival": ("leftover arrival|data race", ""),
     "shared_id": ("early release|data race", "groups=2"),
     "wrong_parity": ("early release", ""),
     "wrong_byte_count": ("deadlock", ""),
@@ -95,6 +95,13 @@ def test_a_deadlock_names_the_line_the_round_and_both_values(tmp_path):
 def test_a_spin_on_a_plain_variable_is_a_race(tmp_path):
     found = verdict(edited(tmp_path, "while (*(volatile unsigned*)&", "while (*&"))
     assert found.kind == "data race" and "state+4" in found.detail
+
+
+def test_an_arrival_left_at_the_end_is_reported(tmp_path):
+    text = (HERE / "broken/shared_id.cuh").read_text().replace("UserId(1)", "UserId(group.index)")
+    extra = "{ if (group.threads == 64 && group.rank < 32) bl::chip::barrier_arrive(2, 64); }"
+    found = verdict(edited(tmp_path, "group.warps()) {}", "group.warps()) " + extra, text))
+    assert found.kind == "leftover arrival" and "32 of 64" in found.detail
 
 
 def test_wrap_is_reached_in_a_device_variable_too(tmp_path):

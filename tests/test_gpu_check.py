@@ -25,7 +25,6 @@ def verdict(path):
         ("signed_wrap", "2^31"),
         ("unsigned_wrap", "2^32"),
         ("thread_zero_early", ""),
-        ("missing_acquire", ""),
         ("skipped_peers", ""),
         ("wave_width", ""),
     ],
@@ -40,6 +39,14 @@ def test_plain_cuda_passes_and_can_be_swept(name):
     path = HERE / f"correct/{name}.cuh"
     assert verdict(path).status == "pass"
     assert bl.sweep(path, participants=4)["median_ns"].iloc[0] > 0
+
+
+def test_a_missing_acquire_shows_as_stale_data(tmp_path):
+    text = (bl.include_dir() / "grid/counter.cuh").read_text().replace('"../', '"')
+    (path := tmp_path / "mine.cuh").write_text(
+        text.replace("fence<Scope::device, Order::acquire>();", "")
+    )
+    assert verdict(path).kind == "stale data"
 
 
 def test_a_hang_names_the_participant_the_round_and_both_values(tmp_path):

@@ -72,7 +72,7 @@ class Trial {
   // In two checked rounds of three, one participant is late; each takes its turn.
   static constexpr u32 late_cycles = 6000;
   BL_DEVICE bool straggles(u32 participant, u32 round) const {
-    return round % 3 != 0 && mix(run.seed, round) % run.participants == participant;
+    return (round + run.rounds) % 3 != 0 && mix(run.seed, round) % run.participants == participant;
   }
 
   // The witness of early release. It uses read-modify-writes, which are never stale and order

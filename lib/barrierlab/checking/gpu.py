@@ -20,24 +20,23 @@ from .verdict import Verdict, of_finding
 _NO_TIMING = "BL_ENTRY(bl_time) {}\nBL_ENTRY(bl_tail) {}\n"
 
 
-def card_points(header: Header, card: Card) -> list[Point]:
-    """The family's usual sizes, the largest under load, then odd sizes and full occupancy."""
+def trials_on(header: Header, card: Card) -> list[Trial]:
+    """The examples, the family's usual sizes, one under load, an odd size and full occupancy."""
     family = header.family
     sizes = [n for n in family.default_participants(card) if n in header.participants]
     points: list[Point] = [{"participants": size} for size in sizes]
     for size in sizes[-1:]:
         points += [{"participants": size, "traffic": "dram_write"}]
-        if "grids" in family.defaults:
-            points += [{"participants": size, "threads": 64, "grids": 2}]
-        # A user's header may well take its block's rank to be blockIdx.x.
-        if "dimensions" in family.defaults and include_dir() in header.path.parents:
-            points += [{"participants": size, "dimensions": 3}]
+        # A user's header may well use blockIdx.x alone, or keep one state in __device__ variables.
+        if include_dir() in header.path.parents:
+            extras = ({"grids": 2, "threads": 64}, {"dimensions": 3})
+            points += [{"participants": size, **e} for e in extras if {*e} <= {*family.defaults}]
     if family.participants_are in ("blocks", "PEs"):
         points += [
             {"participants": 2 * card.sm_count - 1, "threads": 96},
             {"participants": card.resident_blocks(256), "threads": 256},
         ]
-    return points
+    return trials_of(header, [*examples_of(header), *points])
 
 
 def build_injected(trials: Sequence[Trial], card: Card) -> list[tuple[Trial, Path]]:
@@ -64,8 +63,7 @@ def build_injected(trials: Sequence[Trial], card: Card) -> list[tuple[Trial, Pat
 def check_on_gpu(header: Header, card: Card, seed: int, worker: Worker = WORKER) -> Verdict:
     worker.start()
     try:
-        trials = trials_of(header, [*examples_of(header), *card_points(header, card)])
-        entries = build_injected(trials, card)
+        entries = build_injected(trials_on(header, card), card)
         outcome = worker.call("barrierlab.gpu.stress:stress", entries, seed)
     except (Unsupported, KernelLost) as error:
         return Verdict(header.name, "gpu", "not checked", str(error))

@@ -16,7 +16,14 @@ from ..plan import Trial
 COMPILE_DEADLINE_S = 60
 _COMMON = ("-std=c++17", "-DBL_HOST", "-shared", "-fPIC", "-pipe", "-fno-exceptions", "-w")
 # The fortified longjmp refuses to change stacks.
-_MODEL = ("-O2", "-U_FORTIFY_SOURCE", "-fno-semantic-interposition", "-Wl,-Bsymbolic", "-ldl")
+_MODEL = (
+    "-O2",
+    "-U_FORTIFY_SOURCE",
+    "-fno-semantic-interposition",
+    "-Wl,-Bsymbolic",
+    "-ldl",
+    "-lrt",
+)
 # The sanitizer's hooks without its library, which the model replaces. -Og keeps each access as
 # it is written.
 _SUBJECT = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
+from itertools import product
 from typing import Any, Protocol
 
 import numpy as np
@@ -91,7 +92,7 @@ def relaunch(bench: Bench, launches: Iterable[int]) -> None:
             raise
 
 
-def near_wrap(bench: Bench) -> bool:
+def near_wrap(bench: Bench, tries: int = 1) -> bool:
     """Takes each counter in the state across each wrap. False if some could not be put there.
 
     A counter is a word that grows by the same amount in each period. All are moved on together, as
@@ -112,7 +113,8 @@ def near_wrap(bench: Bench) -> bool:
         return False
     step[after == states[1]] = 0
     placed = True
-    for index, wrap in _targets(step):
+    # The length of a launch decides which of its rounds have a straggler.
+    for (index, wrap), extra_rounds in product(_targets(step), range(tries)):
         speed = int(step.view("i4")[index])
         distance = (wrap - int(states[0][index])) * (1 if speed > 0 else -1) % wrap
         periods = max(distance // abs(speed) - 2, 0)
@@ -126,7 +128,7 @@ def near_wrap(bench: Bench) -> bool:
             placed = False
             continue
         try:
-            bench.run(2 * PERIOD + 3)
+            bench.run(3 * PERIOD + extra_rounds)
         except Finding as finding:
             finding.during = f"a counter passing 2^{wrap.bit_length() - 1}"
             raise

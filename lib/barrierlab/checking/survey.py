@@ -1,7 +1,10 @@
 """Which check catches which broken barrier, beside how often a timing loop does."""
 
+import os
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +14,16 @@ from ..compiler import compile_program, trial_program
 from ..hardware import require_gpu
 from ..paths import ROOT
 from ..plan import Trial, trial_at
-from .cpu import SCHEDULES, check_on_cpu, own_worker
-from .gpu import check_on_gpu
+from ..worker import Worker
+from .cpu import check_on_cpu
+from .gpu import build_injected, check_on_gpu, trials_on
 from .scenarios import describe_case, examples_of, trials_of
 from .verdict import Verdict
 
 BROKEN = ROOT / "tests" / "broken"
-LOOP_RUNS = 50
-# Many of these hang, and each hang costs a deadline and a process, so several share the card.
-_AT_ONCE = 10
+LOOP_RUNS = 20
+_SCHEDULES = 200
+_SPARE_WORKERS = 3
 
 Row = dict[str, Any]
 
@@ -36,32 +40,70 @@ def _loop_trial(header: Header, found: Verdict, card: Card) -> Trial:
     return trial_at(header, {**trial.point, "participants": card.sm_count})
 
 
-def _rows(header: Header, card: Card) -> list[Row]:
-    def row(check: str, tries: int, catches: int, note: str) -> Row:
-        outcome = {"tries": tries, "catches": catches, "note": note}
-        return {"barrier": header.name, "check": check, **outcome}
+def _loops(header: Header, found: Verdict, card: Card) -> dict[str, tuple[Trial, Path]]:
+    bare = _loop_trial(header, found, card)
+    payload = {"payload_bytes": bare.point["payload_bytes"] or 4 * bare.point["threads"]}
+    trials = {"loop": bare, "loop with data": trial_at(header, {**bare.point, **payload})}
+    return {
+        check: (trial, compile_program(trial_program(trial), f"sm_{card.arch}"))
+        for check, trial in trials.items()
+    }
 
-    with own_worker() as worker:
-        verdicts = check_on_cpu(header, 0, SCHEDULES), check_on_gpu(header, card, 0, worker)
-        rows = [row(v.checker, 1, int(v.status == "violation"), v.kind) for v in verdicts]
-        bare = _loop_trial(header, verdicts[0], card)
-        payload = {"payload_bytes": bare.point["payload_bytes"] or 4 * bare.point["threads"]}
-        loaded = trial_at(header, {**bare.point, **payload})
-        for check, trial in (("loop", bare), ("loop with data", loaded)):
-            cubin = compile_program(trial_program(trial), f"sm_{card.arch}")
-            tries, catches, note = worker.call(
-                "barrierlab.gpu.stress:timing_loop", trial, cubin, LOOP_RUNS
-            )
-            if note in ("hung", "failed"):
-                worker.stop()
-            rows.append(row(check, tries, catches, note))
-    return rows
+
+class _Relay:
+    """Workers that take the card in turn. Each hang ends one, so the next has started already."""
+
+    def __init__(self) -> None:
+        self._pool = ThreadPoolExecutor(_SPARE_WORKERS)
+        self._next = deque(self._pool.submit(self._start) for _ in range(_SPARE_WORKERS))
+
+    @staticmethod
+    def _start() -> Worker:
+        worker = Worker()
+        worker.call("barrierlab.gpu.stress:expect_hangs")  # imports, but makes no context
+        return worker
+
+    @property
+    def worker(self) -> Worker:
+        return self._next[0].result()
+
+    def replace(self) -> None:
+        self._next.popleft().result().stop()
+        self._next.append(self._pool.submit(self._start))
+
+    def close(self) -> None:
+        for job in self._next:
+            job.result().stop()
 
 
 def survey(paths: Sequence[Path]) -> Iterator[Row]:
-    """For each header and check: the tries made, those that caught it, and what was seen."""
+    """For each header and check: the tries made, those that caught it, and what was seen.
+
+    The loop with data is run only where the plain loop did not hang or crash.
+    """
     card = require_gpu()
     headers = [header for header in find(paths) if header.min_arch <= card.arch]
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
-        for rows in pool.map(lambda header: _rows(header, card), headers):
-            yield from rows
+
+    def off_the_card(header: Header) -> tuple[Verdict, dict[str, tuple[Trial, Path]]]:
+        found = check_on_cpu(header, 0, _SCHEDULES)
+        build_injected(trials_on(header, card), card)  # so that the card need not wait for it
+        return found, _loops(header, found, card)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool, closing(_Relay()) as relay:
+        for header, (on_cpu, loops) in zip(headers, pool.map(off_the_card, headers), strict=True):
+            on_gpu = check_on_gpu(header, card, 0, relay.worker)
+            if on_gpu.kind in ("hang", "crash"):
+                relay.replace()
+            outcomes: dict[str, tuple[int, int, str]] = {
+                v.checker: (1, int(v.status == "violation"), v.kind) for v in (on_cpu, on_gpu)
+            }
+            for check, loop in loops.items():
+                outcomes[check] = relay.worker.call(
+                    "barrierlab.gpu.stress:timing_loop", *loop, LOOP_RUNS
+                )
+                if outcomes[check][2] in ("hung", "failed"):
+                    relay.replace()
+                    break
+            for check, (tries, catches, note) in outcomes.items():
+                figures = {"tries": tries, "catches": catches, "note": note}
+                yield {"barrier": header.name, "check": check, **figures}

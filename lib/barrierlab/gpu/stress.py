@@ -47,7 +47,10 @@ class GpuBench:
 
     def run(self, rounds: int) -> None:
         with self._findings():
-            self.runner.run("bl_check", rounds)
+            try:
+                self.runner.run("bl_check", rounds)
+            except KernelLost as lost:
+                self._outwait(lost, rounds)
         self.rounds += rounds
 
     def run_chain(self) -> None:
@@ -81,6 +84,22 @@ class GpuBench:
                 runner.finish(_REPLAYED_ROUNDS, tracks_progress=False)
             self.rounds += _REPLAYED_ROUNDS
 
+    def _progress(self) -> np.ndarray:
+        return driver.read(memory(self._slot).progress, "u4", self.runner.point["participants"])
+
+    def _outwait(self, lost: KernelLost, rounds: int) -> None:
+        """A launch that is past its deadline is only slow for as long as it begins new rounds."""
+        while lost.status == "hung":
+            before = self._progress()
+            time.sleep(driver.HANG_S / 8)
+            if np.array_equal(before, self._progress()) and not driver.stream(self._slot).done:
+                break
+            try:
+                return self.runner.finish(rounds, tracks_progress=False)
+            except KernelLost as again:
+                lost = again
+        raise lost
+
     @contextmanager
     def _findings(self, during: str = "") -> Iterator[None]:
         try:
@@ -97,8 +116,7 @@ class GpuBench:
         runner, own = self.runner, memory(self._slot)
         if (fault := driver.read(own.fault, FAULT)[0])["kind"]:
             return describe_fault(fault).split(": ", 1)
-        progress = driver.read(own.progress, "u4", runner.point["participants"])
-        message = f"no end within {driver.HANG_S:g} s{describe_hang(progress).replace(':', ';', 1)}"
+        message = "no round ends any more" + describe_hang(self._progress()).replace(":", ";", 1)
         waits = driver.read(runner.module.address("bl_long_waits"), "u8", 3 * _RECORDED_BLOCKS)
         waits = waits.reshape(-1, 3)
         if (blocks := np.flatnonzero(waits[:, 2])).size:
@@ -136,7 +154,7 @@ def stress(entries: Sequence[tuple[Trial, Path]], seed: int) -> GpuOutcome:
         for outcome.case, bench in list(benches.items())[:2]:
             if not _is_chain(bench.runner.trial):
                 bench.replay_graph()
-                outcome.wrap_checked &= near_wrap(bench)
+                outcome.wrap_checked &= near_wrap(bench, tries=2)
     except Finding as finding:
         if finding.tentative:
             outcome.wrap_checked = False
@@ -186,6 +204,11 @@ def soak(
     with ThreadPoolExecutor(at_once) as loops, ThreadPoolExecutor(1) as chains:
         pools = {i: chains if _is_chain(entries[i][0]) else loops for i in benches}
         yield from (job.result() for job in [pool.submit(run, i) for i, pool in pools.items()])
+
+
+def expect_hangs() -> None:
+    """Shortens this worker's deadline, for short launches that have the card to themselves."""
+    driver.HANG_S = 0.25
 
 
 def timing_loop(trial: Trial, cubin: Path, runs: int) -> tuple[int, int, str]:

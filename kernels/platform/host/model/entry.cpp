@@ -3,7 +3,9 @@
 #include <execinfo.h>
 #include <link.h>
 #include <signal.h>
-#include <sys/time.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
 
 #include <utility>
 
@@ -57,13 +59,24 @@ void on_signal(int signal) {
   stop_here("crash", text("crashes (%s)", strsignal(signal)));
 }
 
+// A timer of the whole process would count, and interrupt, the threads of Python's libraries too.
+timer_t timer_of_this_thread() {
+  sigevent event = {};
+  event.sigev_notify = SIGEV_THREAD_ID, event.sigev_signo = SIGVTALRM, event._sigev_un._tid = syscall(SYS_gettid);
+  timer_t timer;
+  timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer);
+  return timer;
+}
+
 void watch(bool on) {
   static char stack[1 << 16];
   const stack_t alternate{stack, 0, sizeof stack};
   sigaltstack(&alternate, nullptr);
   steps_at_last_tick = 0;
-  const itimerval tick{{0, on ? 500'000 : 0}, {0, on ? 500'000 : 0}};
-  setitimer(ITIMER_VIRTUAL, &tick, nullptr);
+  static const timer_t timer = timer_of_this_thread();
+  const timespec period{0, on ? 500'000'000 : 0};
+  const itimerspec ticks{period, period};
+  timer_settime(timer, 0, &ticks, nullptr);
   struct sigaction action = {};
   action.sa_handler = on ? on_signal : SIG_DFL;
   action.sa_flags = SA_ONSTACK | SA_NODEFER;
