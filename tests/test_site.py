@@ -21,7 +21,7 @@ from barrierlab.report.headline import Headline
 MARKUP = "<img src=x onerror=alert(1)>"
 CELLS = (
     'table = study.sweep("sizes", "grid/c*", participants=study.pick([2, 132], [2], sizes))',
-    "bl.plot(table)",
+    'bl.plot(table)\nstudy.say("First remark")\nstudy.say("Second remark")',
     f"study.say({MARKUP!r})\nprint({MARKUP!r})\ntable.assign(reason={MARKUP!r})",
 )
 
@@ -60,6 +60,8 @@ def test_measuring_makes_one_run_and_a_site_in_which_text_stays_text(lab):
     assert "measured as this report was built" in (lab / "site/index.html").read_text()
     page = (lab / "site/study-first.html").read_text()
     assert MARKUP not in page and "&lt;img src=x" in page
+    assert page.index("<figure>") < page.index("<p>First remark") < page.index("<p>Second remark")
+    assert "<th>0</th>" not in page and "<th>barrier</th>" in page
     assert 'href="notebooks.html"' in page
     assert set(bl.load(lab / "site/data/study-first-1.csv")["participants"]) == {2, 132}
 

@@ -2,8 +2,10 @@
 
 import json
 import re
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
@@ -141,8 +143,20 @@ class Study:
         return self._finish(self._record(section, labelled))
 
     def say(self, markdown: str, **marks: object) -> None:
-        """Shows computed prose."""
-        display({"text/markdown": markdown, "text/plain": markdown}, metadata=marks, raw=True)  # type: ignore[no-untyped-call]
+        """Shows computed prose, after any figure that the cell has drawn so far."""
+        data = {"text/markdown": markdown, "text/plain": markdown}
+        show = partial(display, data, metadata=marks, raw=True)
+        shell, pyplot = get_ipython(), sys.modules.get("matplotlib.pyplot")
+        if not (shell and pyplot and pyplot.get_fignums()):
+            show()
+            return
+
+        # A figure appears when its cell ends; to show it now would lose what is drawn on it later.
+        def when_the_cell_ends() -> None:
+            shell.events.unregister("post_execute", when_the_cell_ends)
+            show()
+
+        shell.events.register("post_execute", when_the_cell_ends)
 
     def _record(self, section: str, made: Rows) -> pd.DataFrame:
         self.path = self.path or store.claim(self.name, self.card.name, *self._place)

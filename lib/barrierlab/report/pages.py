@@ -133,9 +133,18 @@ class Page:
         elif "text/markdown" in data:
             self.add_markdown(data["text/markdown"], "warning" if stale else "computed")
         elif "text/html" in data:
-            self._add_html("output", Markup(data["text/html"]))
+            self._add_html("output", Markup(_without_row_numbers(data["text/html"])))
         elif (text := data.get("text/plain", "").strip("\n")) and not _NOISE.match(text):
             self._add_html("output", Markup("<pre>{}</pre>").format(text))
+
+
+def _without_row_numbers(html: str) -> str:
+    """Drops a DataFrame's index if it has no name and holds only numbers."""
+    head, _, body = html.partition("<tbody>")
+    bare, count = re.subn(r"<th>\d+</th>", "", body)
+    if count and "<th" not in bare and head.count("<tr") == head.count("<th></th>") == 1:
+        return f"{head.replace('<th></th>', '')}<tbody>{bare}"
+    return html
 
 
 def _outputs(cell: Mapping[str, Any]) -> Iterator[tuple[dict[str, str], Mapping[str, Any]]]:
