@@ -42,12 +42,15 @@ class BlocksTrial : public Trial {
     const u32 distance = mode == Mode::checked ? thread_rank() + round / 8 * block_threads() : 0;
     const u32 peer = (block_rank() + 1 + distance) % run.participants;
     const u32 words = payload_words<mode>();
-    for (u32 i = thread_rank(); run.orders_memory && i < words; i += block_threads()) {
+    u32 seen = 0, expected = 0;
+#pragma unroll 4  // with no branch in it, so that the loads overlap
+    for (u32 i = thread_rank(); i < (run.orders_memory ? words : 0); i += block_threads()) {
       const u32 word = words - 1 - i;
-      const u32 seen = slot(peer, round, words)[word], expected = stamp(peer, round, word);
-      if (seen != expected && (mode != Mode::checked || expect_entered(block_rank(), peer, round)))
-        report(stale_data, block_rank(), peer, round, expected, seen);
+      const u32 read = slot(peer, round, words)[word], written = stamp(peer, round, word);
+      if (read != written) seen = read, expected = written;
     }
+    if (seen != expected && (mode != Mode::checked || expect_entered(block_rank(), peer, round)))
+      report(stale_data, block_rank(), peer, round, expected, seen);
     if constexpr (mode == Mode::checked) witness(round);
   }
 

@@ -6,15 +6,20 @@
 
 namespace bl {
 
-// Both are called by whole warps.
+// All are called by whole warps.
 #if defined(__CUDA_ARCH__) && !defined(__HIP__) && !defined(BL_HOST)
 BL_DEVICE u32 pin(u32 value) { return shuffle(value, lane_rank()); }
+
+template <class T> BL_DEVICE T* pin_global(T* pointer) {
+  return reinterpret_cast<T*>(shuffle(reinterpret_cast<u64>(pointer), lane_rank()));
+}
 
 template <class T> BL_DEVICE T* pin_shared(T* pointer) {
   return static_cast<T*>(__cvta_shared_to_generic(pin(u32(__cvta_generic_to_shared(pointer)))));
 }
 #else
 BL_DEVICE u32 pin(u32 value) { return value; }
+template <class T> BL_DEVICE T* pin_global(T* pointer) { return pointer; }
 template <class T> BL_DEVICE T* pin_shared(T* pointer) { return pointer; }
 #endif
 

@@ -23,7 +23,7 @@ template <class Word, u32 crowd> class CounterBoard {
   BL_DEVICE explicit CounterBoard(State* state)
       : crowded_(grid_blocks() > crowd && block_threads() >= max_shards),
         adds_(pin(thread_rank() < copies())),
-        target_(counter(state, own_shard(), thread_rank() % copies())),
+        target_(pin_global(counter(state, own_shard(), thread_rank() % copies()))),
         watched_(counter(state, watched_shard(), place_in_shard() % copies())) {}
 
   BL_DEVICE u32 shards() const { return crowded_ ? max_shards : 1; }

@@ -29,15 +29,18 @@ template <class Partial> class Gathered {
   BL_DEVICE explicit Gathered(State* state)
       : slots_(state->for_this_grid()),
         reads_(uniform_warp_rank() * warp_size() < grid_blocks()),
+        reads_more_(grid_blocks() > block_threads()),
         posts_(pin(thread_rank() < 2 * copies)),
-        side_(reads_ ? find_near_side() : 0),
-        target_(on_side(place(block_rank(), thread_rank() / 2 % copies), thread_rank() % 2)),
-        watched_(slot_of(thread_rank())) {
+        tag_mask_(pin(tag_mask(thread_rank()))),
+        side_(reads_ ? find_near_side() : 0) {
     sync_block();  // an earlier reduction may still be using the shared slots and the round
-    round_ = slots_.rounds[block_rank()];
+    round_ = pin(slots_.rounds[block_rank()]);
+    u64* own_slot = on_side(place(block_rank(), thread_rank() / 2 % copies), thread_rank() % 2);
+    target_ = pin_global(own_slot + half(round_));
+    watched_ = pin_global(slot_of(thread_rank()) + half(round_ + 1));
     for (u32 w = 0; posts_ && w < words; ++w) {
-      older_.words[w] = load<Scope::device>(target_ + half(round_) + 32 * w);
-      newer_.words[w] = load<Scope::device>(target_ + half(round_ + 1) + 32 * w);
+      to_add_.words[w] = tag(round_) - load<Scope::device>(target_ + 32 * w);
+      last_.words[w] = load<Scope::device>(other_half(target_) + 32 * w);
     }
     own_.clear(), all_.clear();
     sync_block();
@@ -52,24 +55,31 @@ template <class Partial> class Gathered {
     sync_block();
     if (reads_) {
       post(Posting::of(own_.total()));
-      Partial read = await(watched_, thread_rank());
-      if (grid_blocks() > block_threads()) read = read + await_the_rest();
+      watched_ = other_half(watched_);
+      Partial read = await(watched_, tag(round_) & tag_mask_);
+      if (__builtin_expect(reads_more_, false)) read = read + await_the_rest();
       all_.give(read);
+      ++round_;
     }
-    ++round_;
     sync_block();
     return all_.total();
   }
 
  private:
   BL_DEVICE static u32 half(u32 round) { return round % 2 * half_words; }
-  BL_DEVICE u32 tag() const { return (round_ / 2 + 1) % 4; }
+  BL_DEVICE static u64* other_half(u64* slot) {
+    return reinterpret_cast<u64*>(reinterpret_cast<u64>(slot) ^ half_words * sizeof(u64));
+  }
+
+  // A slot past the last block keeps the tag 0, and its zeros open as `none()`.
+  BL_DEVICE static u32 tag(u32 round) { return (round / 2 + 1) % 4; }
+  BL_DEVICE static u32 tag_mask(u32 block) { return block < grid_blocks() ? 3 : 0; }
 
   BL_DEVICE u64* place(u32 block, u32 copy) const {
     const u32 word = (block / 32 * copies + copy) * chunk_words + block % 32;
     return slots_.board.template at<u64>(word * sizeof(u64));
   }
-  BL_DEVICE const u64* slot_of(u32 block) const {
+  BL_DEVICE u64* slot_of(u32 block) const {
     return on_side(place(block, block_rank() % copies), side_);
   }
 
@@ -84,23 +94,24 @@ template <class Partial> class Gathered {
   }
 
   // Adds the difference from the slot's old word: an add gets past polls far sooner than a store.
+  // All else is worked out afterwards, while the posting is on its way.
   BL_DEVICE void post(Posting posting) {
+    for (u32 w = 0; posts_ && w < words; ++w)
+      add<Scope::device>(target_ + 32 * w, posting.words[w] + to_add_.words[w]);
+    target_ = other_half(target_);
     for (u32 w = 0; w < words; ++w) {
-      posting.words[w] |= tag();
-      const u64 difference = posting.words[w] - older_.words[w];
-      if (posts_) add<Scope::device>(target_ + half(round_) + 32 * w, difference);
+      to_add_.words[w] = tag(round_ + 1) - last_.words[w];
+      last_.words[w] = posting.words[w] + tag(round_);
     }
-    older_ = newer_, newer_ = posting;
   }
 
-  // By a whole warp. A slot past the last block stays zero, which opens as `none()`.
-  BL_DEVICE Partial await(const u64* slot, u32 block) const {
-    const u32 awaited = block < grid_blocks() ? tag() : 0;
+  // By a whole warp.
+  BL_DEVICE static Partial await(const u64* slot, u32 awaited) {
     for (Poll poll;;) {
       Posting posting;
       u32 mismatch = 0;
       for (u32 w = 0; w < words; ++w) {
-        posting.words[w] = load<Scope::device>(slot + half(round_) + 32 * w);
+        posting.words[w] = load<Scope::device>(slot + 32 * w);
         mismatch |= (u32(posting.words[w]) ^ awaited) % 4;
       }
       if (warp_all(mismatch == 0, warp_size())) return posting.open();
@@ -112,19 +123,20 @@ template <class Partial> class Gathered {
     Partial read = Partial::none();
     const u32 step = block_threads();
 #pragma unroll 1
-    for (u32 first = uniform_warp_rank() * warp_size() + step; first < grid_blocks(); first += step)
-      read = read + await(slot_of(first + lane_rank()), first + lane_rank());
+    for (u32 first = uniform_warp_rank() * warp_size() + step; first < grid_blocks(); first += step) {
+      const u32 block = first + lane_rank();
+      read = read + await(slot_of(block) + half(round_), tag(round_) & tag_mask(block));
+    }
     return read;
   }
 
   Slots& slots_;
-  bool reads_, posts_;
-  u32 side_, round_;
-  u64* target_;
-  const u64* watched_;
+  bool reads_, reads_more_, posts_;
+  u32 tag_mask_, side_, round_;
+  u64 *target_, *watched_;
   BlockFold<Partial, 0> own_;
   BlockFold<Partial, 1> all_;
-  Posting older_{}, newer_{};
+  Posting to_add_{}, last_{};
 };
 
 }  // namespace bl
