@@ -42,6 +42,7 @@ struct Thread {
   Clock clock;
   std::shared_ptr<const Clock> fenced[scope_count];  // as of its release fences of each scope
   Clock acquirable[scope_count];                     // read already, by the releaser's distance
+  std::vector<i32> epochs_after_acquire_fences;      // of cluster scope or wider
   u64 last_read = 0;
   Releases last_read_carried;
 

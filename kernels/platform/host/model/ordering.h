@@ -48,6 +48,7 @@ class Fences {
       self.clock.join(self.acquirable[level], reach);
       if (reach == all_memory) self.acquirable[level].clear();
     }
+    if (acquires(order) && scope >= Scope::cluster) self.next_epoch(), self.epochs_after_acquire_fences.push_back(self.epoch);
     if (!releases(order)) return;
     auto released = std::make_shared<Clock>();
     released->join(self.clock, reach);

@@ -29,11 +29,10 @@ class Races {
   void access(Access access, u64 observed = 0, bool remember = true) {
     const Thread& self = *gpu.self;
     access.thread = self.id, access.epoch = self.epoch, access.site = self.site, access.time = trace.now();
-    // A fence restricted to a block's own shared memory misses its threads' writes to a peer's.
-    // Beyond PTX, it is taken to order their reads of a peer's.
+    // A fence restricted to a block's own shared memory misses its threads' accesses to a peer's.
     if (access.reach == all_memory && gpu.space(access.address) == Space::shared) {
-      const bool writes_a_peer = access.writes && self.id < gpu.thread_count() && gpu.owner(access.address) != self.block;
-      access.reach = writes_a_peer ? shared_memory : own_shared_memory;
+      const bool is_remote = self.id < gpu.thread_count() && gpu.owner(access.address) != self.block;
+      access.reach = is_remote ? shared_memory : own_shared_memory;
     }
     for (u64 word = access.address & ~3ull; word < access.address + access.bytes; word += 4) {
       Cell& cell = cells_[gpu.key(word)];
@@ -55,10 +54,18 @@ class Races {
     return later.in_async_proxy && earlier.writes && earlier.thread < gpu.thread_count();
   }
 
+  // Beyond PTX: an acquire fence waits for its thread's reads, which a restricted release then covers.
+  static bool was_waited_for(const Access& read) {
+    const std::vector<i32>& fences = gpu.threads[read.thread].epochs_after_acquire_fences;
+    const auto next = std::upper_bound(fences.begin(), fences.end(), read.epoch);
+    return next != fences.end() && gpu.self->clock.knows(read.thread, *next, own_shared_memory);
+  }
+
   static bool ordered(const Access& earlier, const Access& later, u64 observed) {
     const Clock& clock = gpu.self->clock;
     if (needs_proxy_fence(earlier, later)) return clock.async_proxy_knows(earlier.thread, earlier.epoch, earlier.reach == all_memory);
     return clock.knows(earlier.thread, earlier.epoch, earlier.reach) ||
+           (!earlier.writes && earlier.reach == shared_memory && was_waited_for(earlier)) ||
            (earlier.serial != 0 && earlier.serial <= observed && earlier.address == later.address);
   }
 
