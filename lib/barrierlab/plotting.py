@@ -239,7 +239,9 @@ def _annotate(
     else:
         if entries:
             beside: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if own_figure else {}
-            grid[0].legend(entries.values(), entries, **options, **beside)
+            # Two lines for a long label, which would otherwise take its width from the chart.
+            folded = [label.replace(" (orders", "\n(orders") for label in entries]
+            grid[0].legend(entries.values(), folded, **options, **beside)
         if title and own_figure:
             figure.suptitle(title, x=0.01, ha="left", fontsize=11)
         elif title:
