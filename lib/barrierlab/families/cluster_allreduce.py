@@ -1,0 +1,37 @@
+"""Every thread of a cluster gives a value and gets the sum, minimum or maximum."""
+
+from dataclasses import replace
+
+from ..card import Card
+from .allreduce import Allreduce
+from .base import Family, Point, Shape
+from .cluster import Cluster
+
+
+class ClusterAllreduce(Allreduce):
+    """The all-reduce trial, on a grid that is one cluster."""
+
+    name = "cluster_allreduce"
+    baseline = "cluster_allreduce/cooperative"
+    launch_bounds = Cluster.launch_bounds
+    defaults = Family.defaults
+
+    @property
+    def harness(self) -> str:
+        return "harness/allreduce.cuh"
+
+    def default_participants(self, card: Card) -> list[int]:
+        return [2, 8]
+
+    def shape(self, point: Point, card: Card) -> Shape:
+        return replace(super().shape(point, card), cluster=point["participants"])
+
+    def examples(self) -> list[Point]:
+        return [
+            {"participants": 3, "threads": 64},
+            {"participants": 2, "threads": 96, "dtype": "int32"},
+            {"participants": 2, "threads": 32, "dtype": "float64"},
+        ]
+
+
+FAMILY = ClusterAllreduce()
