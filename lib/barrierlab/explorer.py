@@ -114,12 +114,15 @@ class Explorer:
         _offer(self.size, sizes)
         self.size.disabled = by_size
         if changed is self.axis and sizes:
-            self.size.value = max(sizes, key=[row["participants"] for row in known].count)
+            points = {(row["participants"], row["barrier"], shown(row.get(axis))) for row in known}
+            self.size.value = max(reversed(sizes), key=[size for size, *_ in points].count)
         at_size = [row for row in known if by_size or row["participants"] == self.size.value]
         if changed in (None, self.axis, self.barriers, self.size):
             values = sizes if by_size else in_order(row.get(axis) for row in at_size)
             self.values.value = ", ".join(map(shown, values))
 
+        if not self.values.value:
+            raise LabError(f"Nothing is recorded here. On a GPU, give values of {axis} to measure.")
         wanted = [*map(shown, parse_axes(headers, {axis: self.values.value})[axis])]
         newest = {
             (row["barrier"], shown(row.get(axis))): row
