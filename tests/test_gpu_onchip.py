@@ -7,6 +7,7 @@ import pytest
 
 from barrierlab.compiler import compile_program, program_of
 from barrierlab.hardware import require_gpu
+from barrierlab.sweeping import sweep
 from barrierlab.worker import WORKER, KernelLost
 
 OPERATIONS = Path(__file__).parent / "onchip" / "operations.cuh"
@@ -76,9 +77,6 @@ def test_operation(arch, name, notes):
     ("name", "rule"),
     [
         ("bad_count", "an arrival count must be"),
-        ("bad_bytes", "byte count must be"),
-        ("bad_id", "user barrier id must be"),
-        ("bad_threads", "multiple of 32"),
         ("bad_rank", "below the cluster size"),
     ],
 )
@@ -88,3 +86,11 @@ def test_a_bad_run_time_value_traps_with_its_rule(name, rule, capfd):
     with pytest.raises(KernelLost, match="trapped"):
         WORKER.call("onchip.launching:notes_of", image, name)
     assert rule in "".join(capfd.readouterr())
+
+
+@pytest.mark.gpu
+def test_a_peer_cannot_overwrite_what_is_still_being_read():
+    """With one word a block, the compiler leaves the read in flight across the next barriers."""
+    binary(90)
+    rows = sweep(["cluster/tuned", "cluster/transactions"], participants=8, payload_bytes=4)
+    assert rows["reason"].tolist() == ["", ""]

@@ -89,6 +89,7 @@ def test_a_constant_group_has_constant_ids_and_no_checks():
     constants = dict(re.findall(r"mov\.\w+\s+(%r\d+), (\d+);", ptx))
     used = re.findall(r"barrier\.(sync|arrive) (%r\d+), (%r\d+);", ptx)
     assert [(verb, constants[id_], constants[count]) for verb, id_, count in used] == [
+        ("arrive", "14", "256"),
         ("sync", "12", "256"),
         ("arrive", "14", "256"),
     ]

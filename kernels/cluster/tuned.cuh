@@ -18,7 +18,9 @@ struct Tuned {
   BL_DEVICE explicit Tuned(State*) {}
 
   BL_DEVICE void arrive() {
-    chip::fence_release_own_shared();  // those writes never leave the SM, so neither does the fence
+    // The release below does not wait for reads of a peer, which could overwrite what is being read.
+    chip::fence_acquire_cluster_shared();
+    chip::fence_release_own_shared();  // the writes never leave the SM, so neither does the fence
     chip::cluster_arrive<Order::relaxed>();
   }
   BL_DEVICE void wait() { chip::cluster_wait(); }

@@ -1,4 +1,4 @@
-// summary: The named-barrier ring with a free first turn: no set-up, and a drain of one step.
+// summary: The named-barrier ring with a drain that only the first and the last group take part in.
 // type: bl::handoff::Tuned
 // orders: all memory
 // backends: cuda host
@@ -15,28 +15,26 @@ template <class Ids> class Tuned {
   struct State {};
 
   BL_DEVICE Tuned(State*, u32 group)
-      : own_(Ids::template barrier<2>(group)),
-        next_(Ids::template barrier<2>(group + 1)),
-        is_first_(group == 0) {}
+      : own_(Ids::template barrier<2>(group)), next_(Ids::template barrier<2>(group + 1)), group_(group) {}
 
-  // Group 0 simply holds the turn, so an empty tile touches no barrier.
-  BL_DEVICE void set_up() { holds_turn_ = is_first_; }
-
-  BL_DEVICE void enter() {
-    if (!holds_turn_) own_.sync();
-    holds_turn_ = false;
+  BL_DEVICE void set_up() {
+    if (group_ == last) leave();
   }
 
+  BL_DEVICE void enter() { own_.sync(); }
   BL_DEVICE void leave() { next_.arrive(); }
 
-  // The one arrival left over is the last group's, at group 0.
+  // The one arrival left over is the last group's, at group 0. Group 0 takes it and says so, lest
+  // the last group set up again first: its two arrivals would open the barrier between them.
   BL_DEVICE void drain() {
-    if (is_first_) enter();
+    if (group_ == 0 || group_ == last) own_.sync();
+    if (group_ == 0) Ids::template barrier<2>(last).arrive();
   }
 
  private:
+  static constexpr u32 last = Ids::groups - 1;
   NamedBarrier own_, next_;
-  bool is_first_, holds_turn_ = false;
+  u32 group_;
 };
 
 }  // namespace bl::handoff

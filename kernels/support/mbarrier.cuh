@@ -17,7 +17,7 @@ BL_CHECKED(ClusterRank, n < 16, "a cluster rank must be 0 to 15");
 // It cannot be waited on from here. Arrivals release at cluster scope unless told otherwise.
 template <int arch = sm> class PeerMbarrier {
  public:
-  BL_DEVICE PeerMbarrier(u64* word, ClusterRank rank) : word_(word), rank_(rank.value) {
+  BL_DEVICE PeerMbarrier(u64* word, u32 rank) : word_(word), rank_(rank) {
     BL_REQUIRE(rank_ < chip::cluster_blocks(), "a peer's rank must be below the cluster size");
   }
 
@@ -81,7 +81,8 @@ template <int arch = sm> class BasicMbarrier {
     chip::bulk_copy(to_shared, from_global, bytes.value, &word_);
   }
 
-  BL_DEVICE PeerMbarrier<arch> peer(ClusterRank rank) { return {&word_, rank}; }
+  BL_DEVICE PeerMbarrier<arch> peer(u32 rank) { return {&word_, rank}; }
+  template <u32 n> BL_DEVICE PeerMbarrier<arch> peer(Constant<n> rank) { return peer(ClusterRank(rank).value); }
 
   // Whether the phase has ended. `peek` never blocks; `try_wait` may, for a while.
   // Data from another block needs Scope::cluster.
@@ -101,9 +102,11 @@ template <int arch = sm> class BasicMbarrier {
     if constexpr (arch >= 90) until(phase, [&] { return try_wait<scope, order>(phase); });
     else spin<scope, order>(phase);
   }
+  // The hint costs instructions, so it starts with the second attempt.
   template <Scope scope = Scope::block, Order order = Order::acquire>
   BL_DEVICE void wait(u32 phase, u32 suspend_ns) {
-    until(phase, [&] { return try_wait<scope, order>(phase, suspend_ns); });
+    until(phase, [&] { return try_wait<scope, order>(phase); },
+          [&] { return try_wait<scope, order>(phase, suspend_ns); });
   }
   template <Scope scope = Scope::block, Order order = Order::acquire> BL_DEVICE void spin(u32 phase) {
     until(phase, [&] { return peek<scope, order>(phase); });
@@ -121,15 +124,17 @@ template <int arch = sm> class BasicMbarrier {
 
  private:
   // A wait that succeeds at once pays nothing for the bound, not even a jump over it.
-  template <class Attempt> BL_DEVICE static void until(u32 phase, Attempt ended) {
+  template <class First, class Later> BL_DEVICE static void until(u32 phase, First ended_at_once, Later ended) {
     chip::hint_frequency<1000>();
-    if (!ended()) {
+    if (!ended_at_once()) {
       chip::hint_frequency<1>();
       for (Poll poll; !ended(); poll.again(phase + 1, phase)) chip::hint_frequency<1>();
       chip::hint_frequency<1>();
     }
     chip::hint_frequency<1000>();
   }
+
+  template <class Attempt> BL_DEVICE static void until(u32 phase, Attempt ended) { until(phase, ended, ended); }
 
   u64 word_;
 };

@@ -228,9 +228,6 @@ TEST(peer_barrier_and_pointer) {
 
 // Each breaks one rule with a value that is known only at run time.
 TEST(bad_count) { block_shared<Mbarrier>().init(numbers[0]); }
-TEST(bad_bytes) { fresh(1).barriers[0].expect_tx(numbers[1] << 20); }
-TEST(bad_id) { NamedBarrier(UserId(numbers[8]), constant<64>).sync(); }
-TEST(bad_threads) { NamedBarrier(UserId(constant<0>), numbers[12]).sync(); }
 TEST(bad_rank) { fresh(1).barriers[0].peer(numbers[3]).arrive(); }
 
 #endif

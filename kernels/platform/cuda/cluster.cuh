@@ -33,9 +33,12 @@ template <int arch = sm> BL_DEVICE u32 cluster_rank() {
 
 template <int arch = sm> BL_DEVICE u32 cluster_blocks() {
   static_assert(arch >= 90, "cluster_blocks needs sm_90");
-  u32 blocks;
-  asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(blocks));
-  return blocks;
+  // Unlike asm, the builtin lets the compiler drop a check of a rank that it has tested.
+#if __CUDA_ARCH__ >= 900
+  return __clusterSizeInBlocks();
+#else
+  return 0;  // nvcc's host pass
+#endif
 }
 
 // Every thread of the cluster arrives once and then waits once.
@@ -61,6 +64,7 @@ template <int arch = sm> BL_DEVICE void fence_release_own_shared() {
 }
 
 // An acquire at cluster scope for accesses to any block's shared memory, and for nothing else.
+// It holds the thread until its earlier loads have returned.
 template <int arch = sm> BL_DEVICE void fence_acquire_cluster_shared() {
   static_assert(arch >= 90, "fences restricted to shared memory need sm_90");
   inject_delay();
