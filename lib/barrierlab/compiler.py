@@ -77,6 +77,7 @@ def _library_options(name: str) -> tuple[str, ...]:
     marker, variable = _LIBRARIES[name]
     for root in filter(None, (os.environ.get(variable), sys.prefix)):
         if Path(root, "include", marker).is_file():
+            nvrtc()  # tells the path finder where to look, before it remembers a miss
             # CUTLASS names libcu++ as cccl/cuda/std/..., from the folder above.
             cccl = Path(pathfinder.find_nvidia_header_directory("cccl") or root)
             return (f"-I{Path(root, 'include')}", f"-I{cccl.parent}", "-default-device")
