@@ -22,7 +22,7 @@ struct CutlassArrivals {
 
   BL_DEVICE static void send(Barrier& barrier) {
     sync_block();
-    for_my_peers(thread_rank(), block_threads(), [&](u32 rank) { barrier.arrive(rank); });
+    for_my_peers(thread_rank(), block_threads(), [&](RankInCluster rank) { barrier.arrive(rank.value); });
   }
 
   BL_DEVICE static void wait(Barrier& barrier, u32 parity) { barrier.wait(parity); }

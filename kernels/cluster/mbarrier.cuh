@@ -18,7 +18,7 @@ struct WarpArrivals {
   BL_DEVICE static void send(Mbarrier& barrier) {
     const u32 lanes = whole_block().lanes();
     sync_warp(lanes);  // a lane speaks for the warp only once all of it has written
-    for_my_peers(lane_rank(), lanes, [&](u32 rank) {
+    for_my_peers(lane_rank(), lanes, [&](RankInCluster rank) {
       barrier.peer(rank).arrive<Scope::cluster, Order::release>(lanes);
     });
   }

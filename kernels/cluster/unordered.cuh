@@ -17,7 +17,7 @@ struct RelaxedArrivals {
 
   BL_DEVICE static void send(Mbarrier& barrier) {
     sync_block();  // a thread speaks for the block only once all of it is here
-    for_my_peers(thread_rank(), block_threads(), [&](u32 rank) {
+    for_my_peers(thread_rank(), block_threads(), [&](RankInCluster rank) {
       barrier.peer(rank).arrive<Scope::cluster, Order::relaxed>();
     });
   }

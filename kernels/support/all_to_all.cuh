@@ -33,13 +33,4 @@ template <class Signals> class AllToAll {
   u32 round_ = 0;
 };
 
-// Shares the cluster's blocks among `callers` threads, of which this is number `caller`.
-template <class Action> BL_DEVICE void for_my_peers(u32 caller, u32 callers, Action action) {
-  // The first stands apart, so that the compiler drops its range check. Few callers have a second.
-  if (caller >= chip::cluster_blocks()) return;
-  action(caller);
-#pragma unroll 1
-  for (u32 rank = caller + callers; rank < chip::cluster_blocks(); rank += callers) action(rank);
-}
-
 }  // namespace bl

@@ -13,13 +13,20 @@ BL_CHECKED(BulkBytes, n % 16 == 0 && n >= 16 && n < 1 << 20,
            "a bulk copy's byte count must be a multiple of 16, from 16 to 1048560");
 BL_CHECKED(ClusterRank, n < 16, "a cluster rank must be 0 to 15");
 
+// A rank that is known to be below the cluster's size.
+struct RankInCluster { u32 value; };
+
+// Shares the cluster's ranks among `callers` threads, of which this is number `caller`.
+template <class Action> BL_DEVICE void for_my_peers(u32 caller, u32 callers, Action action) {
+#pragma unroll 1
+  for (u32 rank = caller; rank < chip::cluster_blocks(); rank += callers) action(RankInCluster{rank});
+}
+
 // The same mbarrier in a block of this cluster, which must have initialised it and not have exited.
 // It cannot be waited on from here. Arrivals release at cluster scope unless told otherwise.
 template <int arch = sm> class PeerMbarrier {
  public:
-  BL_DEVICE PeerMbarrier(u64* word, u32 rank) : word_(word), rank_(rank) {
-    BL_REQUIRE(rank_ < chip::cluster_blocks(), "a peer's rank must be below the cluster size");
-  }
+  BL_DEVICE PeerMbarrier(u64* word, RankInCluster rank) : word_(word), rank_(rank.value) {}
 
   template <Scope scope = Scope::cluster, Order order = Order::release>
   BL_DEVICE void arrive(ArrivalCount count = Constant<1>{}) const {
@@ -81,7 +88,12 @@ template <int arch = sm> class BasicMbarrier {
     chip::bulk_copy(to_shared, from_global, bytes.value, &word_);
   }
 
-  BL_DEVICE PeerMbarrier<arch> peer(u32 rank) { return {&word_, rank}; }
+  // Checking a rank takes a branch: keep the peer outside a hot loop, or use `for_my_peers`.
+  BL_DEVICE PeerMbarrier<arch> peer(u32 rank) {
+    BL_REQUIRE(rank < chip::cluster_blocks(), "a peer's rank must be below the cluster size");
+    return peer(RankInCluster{rank});
+  }
+  BL_DEVICE PeerMbarrier<arch> peer(RankInCluster rank) { return {&word_, rank}; }
   template <u32 n> BL_DEVICE PeerMbarrier<arch> peer(Constant<n> rank) { return peer(ClusterRank(rank).value); }
 
   // Whether the phase has ended. `peek` never blocks; `try_wait` may, for a while.

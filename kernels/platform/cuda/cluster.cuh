@@ -33,12 +33,9 @@ template <int arch = sm> BL_DEVICE u32 cluster_rank() {
 
 template <int arch = sm> BL_DEVICE u32 cluster_blocks() {
   static_assert(arch >= 90, "cluster_blocks needs sm_90");
-  // Unlike asm, the builtin lets the compiler drop a check of a rank that it has tested.
-#if __CUDA_ARCH__ >= 900
-  return __clusterSizeInBlocks();
-#else
-  return 0;  // nvcc's host pass
-#endif
+  u32 blocks;
+  asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(blocks));
+  return blocks;
 }
 
 // Every thread of the cluster arrives once and then waits once.
