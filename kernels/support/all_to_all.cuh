@@ -13,24 +13,28 @@ template <class Signals> class AllToAll {
   // Rounds alternate: a fast block's next signal may overtake a slow block's signal for this round.
   struct State { typename Signals::Barrier barriers[2]; };
 
-  BL_DEVICE explicit AllToAll(State* state) : state_(*state) {
+  BL_DEVICE explicit AllToAll(State* state) : now_{&state->barriers[0], 0}, next_{&state->barriers[1], 0} {
     if (thread_rank() == 0)
-      for (auto& barrier : state_.barriers) barrier.init(Signals::arrivals());
+      for (auto& barrier : state->barriers) barrier.init(Signals::arrivals());
     publish_mbarriers();
   }
 
-  BL_DEVICE void arrive() { Signals::send(state_.barriers[round_ % 2]); }
+  BL_DEVICE void arrive() { Signals::send(*now_.barrier); }
 
   BL_DEVICE void wait() {
-    Signals::wait(state_.barriers[round_ % 2], round_ / 2 % 2);
-    ++round_;
+    Signals::wait(*now_.barrier, now_.parity);
+    const Round after_next{now_.barrier, now_.parity ^ 1};
+    now_ = next_, next_ = after_next;
   }
 
   BL_DEVICE void sync() { arrive(), wait(); }
 
  private:
-  State& state_;
-  u32 round_ = 0;
+  struct Round {
+    typename Signals::Barrier* barrier;
+    u32 parity;
+  };
+  Round now_, next_;
 };
 
 }  // namespace bl
