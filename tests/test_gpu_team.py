@@ -91,14 +91,19 @@ def stages_alone(cubin):
 @pytest.mark.parametrize("ranks", [2, 4])
 @pytest.mark.parametrize("transport", ["ipc", "nvshmem"])
 def test_ranks_that_share_the_gpu_are_checked_and_never_timed(transport, ranks):
-    table = bl.sweep("team/*", transport=transport, participants=ranks, operation="barrier")
+    # NVSHMEM's headers are slow to compile; the others differ from these only in who loops.
+    names = ["direct_waves", "atomic", "any_to_any", "dissemination", "tuned", "nvshmem"]
+    barriers = [f"team/{name}" for name in names] if transport == "nvshmem" else "team/*"
+    table = bl.sweep(barriers, transport=transport, participants=ranks, operation="barrier")
     ran = table[(table["barrier"] != "team/nvshmem") | (transport == "nvshmem")]
     assert outcomes(ran) == {PASSED_UNTIMED}
     assert table["median_ns"].isna().all()
 
 
 def test_two_strided_teams_of_ranks_at_once():
-    table = bl.sweep("team/tuned", transport="nvshmem", participants=2, stride=2, teams=2)
+    table = bl.sweep(
+        "team/tuned", transport="nvshmem", participants=2, stride=2, teams=2, operation="barrier"
+    )
     assert outcomes(table) == {PASSED_UNTIMED}
 
 

@@ -9,9 +9,10 @@ namespace bl::transport {
 // which team::wave_has_work holds, every caller must take part.
 template <class Caller> BL_DEVICE void poll_all(Caller, const u32* words, u32 count, u32 awaited) {
   const u32 last = count - 1, step = Caller::size();
+  const bool in_whole_waves = step % warp_size() == 0;  // then each wave's lanes stay together
   if (count <= step) {
     const u32* word = &words[least(Caller::rank(), last)];
-    if (step % warp_size() == 0) warp_wait_until<Scope::system>(word, Reached{}, awaited);
+    if (in_whole_waves) warp_wait_until<Scope::system>(word, Reached{}, awaited);
     else wait_until<Scope::system>(word, Reached{}, awaited);
     return;
   }
@@ -19,12 +20,13 @@ template <class Caller> BL_DEVICE void poll_all(Caller, const u32* words, u32 co
   // again costs less than a branch, which would make the loads wait for each other.
   constexpr u32 batch = 8;
   Poll poll;
-  for (u32 first = Caller::rank(); first < count;) {
+  for (u32 done = 0; done < count;) {
+    const u32 first = done + Caller::rank();
     i32 lag = 0;
 #pragma unroll
     for (u32 i = 0; i < batch; ++i)
       lag = least(lag, i32(load<Scope::system>(&words[least(first + i * step, last)]) - awaited));
-    if (lag == 0) first += batch * step;
+    if (in_whole_waves ? warp_all(lag == 0, warp_size()) : lag == 0) done += batch * step;
     else poll.again(awaited, awaited + lag);
   }
 }
