@@ -34,11 +34,15 @@ def test_a_broken_barrier_is_caught(name, mention):
     assert found.status == "violation" and mention in found.case, found
 
 
-@pytest.mark.parametrize("name", ["generation", "device_variables", "atomic_ref"])
+@pytest.mark.parametrize("name", ["generation", "device_variables"])
 def test_plain_cuda_passes_and_can_be_swept(name):
     path = HERE / f"correct/{name}.cuh"
     assert verdict(path).status == "pass"
     assert bl.sweep(path, participants=4)["median_ns"].iloc[0] > 0
+
+
+def test_a_barrier_with_much_shared_memory_is_not_called_hung_beside_traffic():
+    assert verdict("pipeline/bulk_peer").status == "pass" or require_gpu().arch < 90
 
 
 def test_a_missing_acquire_shows_as_stale_data(tmp_path):

@@ -53,6 +53,20 @@ class GpuBench:
                 self._outwait(lost, rounds)
         self.rounds += rounds
 
+    def run_beside_traffic(self, rounds: int) -> None:
+        self.reset()  # now, because loading code would wait for the traffic to end
+        # A busy SM cannot change its split of L1 and shared memory, so ask for the traffic's own.
+        self.runner.module.kernel("bl_check").set("PREFERRED_SHARED_MEMORY_CARVEOUT", 50)
+        try:
+            with surroundings(self.runner.point["traffic"]):
+                self.run(rounds)
+        except Finding as finding:
+            if finding.kind != "hang":
+                raise
+            # A kernel that found no room beside the traffic runs now. A hung one stays hung.
+            with self._findings():
+                self.runner.finish(rounds, tracks_progress=False)
+
     def run_chain(self) -> None:
         """For a barrier that is a kernel boundary, whose runner makes the launches itself."""
         with self._findings():
@@ -148,9 +162,7 @@ def stress(entries: Sequence[tuple[Trial, Path]], seed: int) -> GpuOutcome:
             elif trial.point["traffic"] == "none":
                 relaunch(bench, _LAUNCHES)
             else:
-                bench.reset()  # loading code would wait for the traffic to end
-                with surroundings(trial.point["traffic"]):
-                    bench.run(_LAUNCHES[0])
+                bench.run_beside_traffic(_LAUNCHES[0])
         for outcome.case, bench in list(benches.items())[:2]:
             if not _is_chain(bench.runner.trial):
                 bench.replay_graph()
