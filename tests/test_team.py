@@ -165,6 +165,11 @@ def test_the_model_refuses_what_it_cannot_fit():
         team_model.project(team_model.fit(table), [8], -1)
 
 
+def test_a_gap_that_the_sizes_cannot_show_is_not_fitted():
+    table = pd.concat([timed(name, 900.0)[:5] for name in ("team/direct", "team/direct_threads")])
+    assert {*team_model.fit(table)["barrier"]} == {"team/direct"}
+
+
 def test_a_crossing_must_last():
     table = pd.concat([timed("a", 5.0), timed("b", [9, 4, 9, 9, 4, 4, 4])])
     assert team_model.crossing(table, "a", "b") == 32

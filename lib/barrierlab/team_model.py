@@ -47,6 +47,7 @@ def fit(table: pd.DataFrame) -> pd.DataFrame:
     """The timed rows, each with its barrier's `latency_ns` and `gap_ns`, and its own `model_ns`.
 
     Every other size, counting down from the largest, is `held_out`: the fit never sees it.
+    A barrier is left out if the other sizes cannot tell its latency from its gap.
     """
     timed = table[(table["status"] == "ok") & table["barrier"].isin(COUNTS)]
     parts = []
@@ -56,13 +57,17 @@ def fit(table: pd.DataFrame) -> pd.DataFrame:
         rows = rows.sort_values("participants")
         held_out = np.arange(len(rows))[::-1] % 2 == 0
         counts, times = _counts(rows.iloc[0], rows["participants"]), rows["median_ns"].to_numpy()
+        if np.linalg.matrix_rank(counts[~held_out]) < 2:
+            continue
         # Dividing by the time fits relative error, so that large teams do not drown small ones.
         (latency, gap), _ = nnls((counts / times[:, None])[~held_out], np.ones(sum(~held_out)))
         model = counts @ (latency, gap)
         fitted = {"latency_ns": latency, "gap_ns": gap, "model_ns": model}
         parts.append(rows.assign(**fitted, held_out=held_out, error=model / times - 1))
     if not parts:
-        raise LabError(f"the model needs timed rows of one of: {', '.join(COUNTS)}")
+        raise LabError(
+            f"the model needs times over a wider range of sizes, for one of: {', '.join(COUNTS)}"
+        )
     return pd.concat(parts)
 
 
