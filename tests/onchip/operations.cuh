@@ -135,8 +135,13 @@ TEST(suspend_hint) {
   auto& barriers = fresh(32).barriers;
   u32 attempts[2] = {1, 1};
   for (u32 i = 0; i < 2; ++i) {
-    if (warp_rank() == 1) dawdle(4000000), barriers[i].arrive();
-    else while (!barriers[i].try_wait(0, i == 0 ? 100 : 10000000)) ++attempts[i];
+    if (warp_rank() == 1) {
+      // Many short steps, since the clock runs on while another process has the card.
+      for (u32 step = 0; step < 4000; ++step) dawdle(1000);
+      barriers[i].arrive();
+    } else {
+      while (!barriers[i].try_wait(0, i == 0 ? 100 : 10000000)) ++attempts[i];
+    }
   }
   if (thread_rank() == 0) note(notes, 4 * attempts[1] < attempts[0]);
 }
