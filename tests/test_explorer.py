@@ -4,6 +4,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
 
 import fake_gpu
@@ -36,6 +37,22 @@ def test_it_holds_the_other_axes_at_their_defaults(results):
     assert "needs a GPU" in explorer.status.value and explorer.measure.disabled
     explorer.values.value = "<soon>"
     assert "&lt;soon&gt;&#x27; is not valid" in explorer.status.value
+
+
+def test_a_change_made_during_a_redraw_is_not_lost(results, monkeypatch):
+    explorer = bl.Explorer(mode="replay", results=results)
+    other = threading.Thread(target=setattr, args=(explorer.axis, "value", "skew_ns"))
+
+    def plot(*arguments):
+        if other.ident is None:
+            other.start()
+            other.join(0.2)
+        return bl.plot(*arguments)
+
+    monkeypatch.setattr(module, "plot", plot)
+    explorer.barriers.value = PAIR
+    other.join()
+    assert set(explorer.table["skew_ns"]) == {0, 100}
 
 
 def measure_what_is_missing(explorer):

@@ -1,6 +1,8 @@
 """Widgets to browse every recorded sweep, and to measure what they lack."""
 
 import io
+import threading
+from collections.abc import Callable
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -57,12 +59,12 @@ class Explorer:
         self.chart.layout = {"width": "800px", "max_width": "100%"}
         self.listing.layout = {"max_height": "30em", "overflow": "auto"}
         self._missing: dict[str, list[object]] = {}
-        self._updating = False
+        self._updating, self._lock = False, threading.RLock()
         for control in (self.barriers, self.card, self.axis, self.size, self.figure, self.values):
-            control.observe(self._changed, "value")
+            control.observe(self._in_turn(self._changed), "value")
         for control in (self.barriers, self.view):
-            control.observe(self._list, "value")
-        self.measure.on_click(self._measure)
+            control.observe(self._in_turn(self._list), "value")
+        self.measure.on_click(self._in_turn(self._measure))
         self._changed()
         self._list()
 
@@ -70,6 +72,15 @@ class Explorer:
         choices = [self.card, self.axis, self.values, self.size, self.figure, self.measure]
         top = widgets.HBox([self.barriers, widgets.VBox(choices)])
         display(widgets.VBox([top, self.status, self.chart, self.view, self.listing]))  # type: ignore[no-untyped-call]
+
+    def _in_turn(self, handler: Callable[[Any], None]) -> Callable[[Any], None]:
+        """JupyterLab may deliver two controls' events at once, on different threads."""
+
+        def locked(event: Any) -> None:
+            with self._lock:
+                handler(event)
+
+        return locked
 
     def _add(self, *tables: pd.DataFrame) -> None:
         for rows in survey.sweeps(tables):
@@ -179,6 +190,7 @@ class Explorer:
 
 def _offer(control: Any, options: list[Any]) -> None:
     """Changes a control's options, and keeps its value if that is still among them."""
-    kept = control.value
-    control.options = options
-    control.value = kept if kept in options else next(iter(options), None)
+    if list(control.options) != options:
+        kept = control.value
+        control.options = options
+        control.value = kept if kept in options else next(iter(options), None)
