@@ -9,6 +9,7 @@ from barrierlab.compiler import (
     CUDA_ARCHS,
     HIP_ARCHS,
     CompileError,
+    compile_all,
     compile_program,
     program_of,
     trial_program,
@@ -54,6 +55,16 @@ def test_a_compile_error_names_the_users_file_and_line(tmp_path):
     path.write_text("struct Barrier {\n  struct State {};\n  nonsense here;\n};\n")
     with pytest.raises(CompileError, match=r"mine\.cuh\(3\)"):
         build(find(path)[0], "sm_90")
+
+
+def test_compiling_many_keeps_their_order_and_their_errors(tmp_path, monkeypatch):
+    monkeypatch.setenv("BARRIERLAB_CACHE", str(tmp_path))
+    names = ["one", "two", "one", "three"]
+    programs = [program_of(body=f'extern "C" __global__ void k_{n}() {{}}') for n in names]
+    for name, cubin in zip(names, compile_all(programs, "sm_90"), strict=True):
+        assert f"k_{name}".encode() in cubin.read_bytes()
+    with pytest.raises(CompileError, match="nonsense"):
+        compile_all([*programs, program_of(body="nonsense"), program_of()], "sm_90")
 
 
 def test_an_edit_to_an_included_file_is_compiled_and_makes_results_stale(tmp_path):

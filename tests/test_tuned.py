@@ -48,17 +48,42 @@ def test_any_terms_sum_right_even_when_most_cancel(float_sum, dtype, data):
 
 
 # The checker's grids are small, so these split into shards from four blocks on.
-CROWDED = {
-    "grid": '#include "grid/tuned.cuh"\nusing Crowded = bl::grid::Meeting<true, 3>;',
-    "allreduce": '#include "allreduce/tuned.cuh"\n'
-    "template <class> using Route = bl::CountedSum<3>;\n"
-    "using Crowded = bl::Reduction<int, bl::sum, Route>;",
+SHARDED_GRID = '#include "grid/tuned.cuh"\nusing Sharded = bl::grid::Meeting<true, 3>;\n'
+UNUSUAL = {
+    "sharded grid": SHARDED_GRID + "using Barrier = Sharded;",
+    "sharded sum": """// family: allreduce
+#include "allreduce/tuned.cuh"
+template <class> using Route = bl::CountedSum<3>;
+using Barrier = bl::Reduction<int, bl::sum, Route>;""",
+    "grid made afresh": SHARDED_GRID
+    + """struct Barrier {
+  using State = Sharded::State;
+  State* state;
+  BL_DEVICE explicit Barrier(State* state) : state(state) {}
+  BL_DEVICE void sync() { Sharded(state).sync(); }
+};""",
+    "sum made afresh": """// family: allreduce
+// participants: 1..3
+#include "allreduce/tuned.cuh"
+struct Barrier {
+  using Value = bl::u64;
+  using State = bl::allreduce::Tuned<Value>::State;
+  static constexpr bl::Operation operation = bl::sum;
+  State* state;
+  BL_DEVICE explicit Barrier(State* state) : state(state) {}
+  BL_DEVICE Value reduce(Value value) {
+    bl::allreduce::Tuned<Value> sum(state);
+    const Value first = sum.reduce(value);
+    for (int i = 0; i < 8; ++i) sum.reduce(1);  // until the tags come round again
+    return first;
+  }
+};""",
 }
 
 
-@pytest.mark.parametrize("family", CROWDED)
-def test_the_sharded_paths_pass_the_cpu_checker(tmp_path, family):
-    path = tmp_path / "crowded.cuh"
-    declared = f"// family: {family}\n// type: Crowded\n// backends: cuda hip host\n"
-    path.write_text(declared + CROWDED[family])
-    assert "pass: no violation" in str(bl.check(path, on="cpu"))
+@pytest.mark.parametrize("use", UNUSUAL)
+def test_paths_that_the_catalogue_does_not_reach_pass_the_cpu_checker(tmp_path, use):
+    path = tmp_path / "unusual.cuh"
+    path.write_text(f"// type: Barrier\n// backends: cuda hip host\n{UNUSUAL[use]}")
+    verdict = bl.check(path, on="cpu")
+    assert verdict, str(verdict)

@@ -13,8 +13,8 @@
 namespace bl::exchange {
 
 // A round is: send(i, ...) for each item, flip() by every thread, receive(i) for each item.
-// An item that is sent must be received in the same round, by the thread that sends it next or
-// with a block barrier between. That is the flow control: a neighbour cannot be two rounds ahead.
+// Every item in use is sent and received in every round, by one thread or with a block barrier
+// between. That is the flow control: it keeps a neighbour from getting two rounds ahead.
 template <u32 payload_bytes = 4, class T = u32, u32 most_blocks = 2048> class Tuned {
   static_assert(sizeof(T) % 4 == 0, "an item is made of 32-bit words");
   static_assert(payload_bytes != 0 && payload_bytes % sizeof(T) == 0, "a halo is whole items");

@@ -19,6 +19,7 @@ template <int backoff_ns = 0> class Counter {
   BL_DEVICE explicit Counter(State* state) : tally_(&state->tally) {
     if (thread_rank() == 0) goal_ = tally::round_start(load<Scope::device>(tally_));
   }
+  Counter(const Counter&) = delete;  // a copy would count rounds of its own
 
   BL_DEVICE void arrive() {
     sync_block();  // thread 0 speaks for the block only once all of it has written

@@ -18,6 +18,7 @@ template <int backoff_ns = 0, int padding_bytes = 32> class Dissemination {
   BL_DEVICE explicit Dissemination(State* state) : flags_(state->for_this_grid()) {
     if (thread_rank() == 0) steps_ = load<Scope::device>(flags_.of(block_rank()));
   }
+  Dissemination(const Dissemination&) = delete;  // a copy would count rounds of its own
 
   // A flag counts its block's steps over all rounds, so one flag serves every step.
   BL_DEVICE void sync() {

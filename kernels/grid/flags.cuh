@@ -17,6 +17,7 @@ template <int backoff_ns = 0, int padding_bytes = 4> class Flags {
 
   BL_DEVICE explicit Flags(State* state)
       : flags_(state->for_this_grid()), round_(load<Scope::device>(flags_.of(block_rank()))) {}
+  Flags(const Flags&) = delete;  // a copy would count rounds of its own
 
   BL_DEVICE void arrive() {
     sync_block();  // thread 0 speaks for the block only once all of it has written

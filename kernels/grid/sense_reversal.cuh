@@ -19,6 +19,7 @@ template <int backoff_ns = 0, int padding_bytes = 128> class SenseReversal {
   BL_DEVICE explicit SenseReversal(State* state) : state_(state) {
     if (thread_rank() == 0) sense_ = load<Scope::device>(&state->sense.value);
   }
+  SenseReversal(const SenseReversal&) = delete;  // a copy would count rounds of its own
 
   BL_DEVICE void arrive() {
     sync_block();  // thread 0 speaks for the block only once all of it has written

@@ -19,6 +19,7 @@ template <int radix = 32, int backoff_ns = 0, int padding_bytes = 32> class Tree
 
   BL_DEVICE explicit Tree(State* state)
       : flags_(state->for_this_grid()), round_(load<Scope::device>(flags_.of(0))) {}
+  Tree(const Tree&) = delete;  // a copy would count rounds of its own
 
   // The root's flag says that the whole tree has arrived, so it is also the release.
   BL_DEVICE void sync() {

@@ -25,6 +25,12 @@ template <bool orders_memory, u32 crowd = blocks_a_counter> class Meeting {
         share_(pin(tally::share(board_.place_in_shard(), board_.members(board_.own_shard())))) {
     if (signals_) goal_ = tally::round_start(load<Scope::device>(board_.target()));
   }
+  Meeting(const Meeting&) = delete;  // a copy would count rounds of its own
+
+  // The counter that was polled may be ahead of the one that the next object will start from.
+  BL_DEVICE ~Meeting() {
+    if (signals_) warp_wait_until<Scope::device>(board_.target(), Reached{}, goal_);
+  }
 
   BL_DEVICE void arrive() {
     sync_block();  // one warp speaks for the block, once all of it has written

@@ -31,9 +31,12 @@ template <class Partial> class Gathered {
         reads_(uniform_warp_rank() * warp_size() < grid_blocks()),
         reads_more_(grid_blocks() > block_threads()),
         posts_(pin(thread_rank() < 2 * copies)),
-        tag_mask_(pin(tag_mask(thread_rank()))),
-        side_(reads_ ? find_near_side() : 0) {
-    sync_block();  // an earlier reduction may still be using the shared slots and the round
+        tag_mask_(pin(tag_mask(thread_rank()))) {
+    // An earlier object in this launch may have read the other side: its postings must have landed.
+    grid::Counter<> earlier_use(&state->meeting);
+    earlier_use.arrive();
+    side_ = reads_ ? find_near_side() : 0;
+    earlier_use.wait();
     round_ = pin(slots_.rounds[block_rank()]);
     u64* own_slot = on_side(place(block_rank(), thread_rank() / 2 % copies), thread_rank() % 2);
     target_ = pin_global(own_slot + half(round_));
@@ -83,7 +86,7 @@ template <class Partial> class Gathered {
     return on_side(place(block, block_rank() % copies), side_);
   }
 
-  // The side is then fixed for the launch. A thread that reads a slot each time that it is posted
+  // The side is then fixed for the object's life. A thread that reads a slot each time that it is posted
   // can never see it more than one posting old, which is why two bits of tag are enough.
   BL_DEVICE u32 find_near_side() const {
     SideFinder sides;

@@ -5,7 +5,10 @@ import json
 import os
 import sys
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,11 +19,13 @@ from .errors import LabError, Unsupported
 from .paths import cache_dir, include_dir
 from .plan import Trial
 from .sources import digest, with_includes, without_byte_order_marks
+from .worker import Worker
 
 CUDA_ARCHS = ("sm_75", "sm_80", "sm_90", "sm_100", "sm_120")
 HIP_ARCHS = ("gfx90a", "gfx942", "gfx1100")
 # Longer than the host's own deadline, so that the host can say where a hung kernel stands.
 POLL_TIMEOUT_MS = 20_000
+MAX_COMPILERS = 12
 # Optional header libraries: a file that shows one is there, and where else it may be.
 _LIBRARIES = {"cutlass": ("cutlass/arch/barrier.h", "CUTLASS_PATH")}
 
@@ -145,10 +150,14 @@ def hiprtc() -> _Rtc:
     raise Unsupported("hipRTC is not installed: install hip-runtime-amd, or set ROCM_PATH")
 
 
+def _cache_path(program: Program, key: Sequence[str]) -> Path:
+    texts = with_includes(program.files).values()
+    return cache_dir() / digest([json.dumps([key, program.options]), program.text, *texts])[:32]
+
+
 def cached(program: Program, key: Sequence[str], build: Callable[[], bytes]) -> Path:
     """The file that `build` gives, built again whenever the program or an included file changed."""
-    texts = with_includes(program.files).values()
-    path = cache_dir() / digest([json.dumps([key, program.options]), program.text, *texts])[:32]
+    path = _cache_path(program, key)
     if not path.exists():
         binary = build()
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
@@ -167,3 +176,26 @@ def compile_program(program: Program, arch: str, *, ptx: bool = False) -> Path:
     return cached(
         program, (rtc.version, arch, output), lambda: rtc.compile(program, options, output)
     )
+
+
+def compile_all(programs: Iterable[Program], arch: str) -> list[Path]:
+    """Each program's cubin. Processes share the work, because NVRTC's threads wait on its locks."""
+    programs = list(programs)
+    paths = {p: _cache_path(p, (nvrtc().version, arch, "CUBIN")) for p in dict.fromkeys(programs)}
+    missing = deque(program for program, path in paths.items() if not path.exists())
+
+    def work(worker: Worker) -> None:
+        with suppress(IndexError):
+            while program := missing.popleft():
+                paths[program] = worker.call(f"{__name__}:compile_program", program, arch)
+
+    workers = [Worker() for _ in range(min(len(missing), os.cpu_count() or 1, MAX_COMPILERS))]
+    with ThreadPoolExecutor(MAX_COMPILERS) as pool:
+        try:
+            for job in as_completed(pool.submit(work, worker) for worker in workers):
+                job.result()
+        finally:
+            missing.clear()
+            for worker in workers:
+                worker.stop()
+    return [paths[program] for program in programs]

@@ -3,7 +3,6 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from tqdm.auto import tqdm
 from .card import Card
 from .catalogue import Selection, find
 from .columns import FIXED, OUTCOMES
-from .compiler import Program, compile_program, trial_program
+from .compiler import Program, compile_all, trial_program
 from .errors import LabError, Unsupported
 from .hardware import require_gpu
 from .metadata import describe_run
@@ -85,25 +84,19 @@ def _compile(
 ) -> tuple[list[list[tuple[Trial, Path]]], list[tuple[Trial, Row]]]:
     """Groups the trials into contests. All is compiled first, so that an error comes at once."""
     WORKER.start()
-    builds: dict[Program, Future[Path]] = {}
     contests: dict[object, list[tuple[Trial, Program]]] = defaultdict(list)
     skipped = []
-    pool = ThreadPoolExecutor()
-    try:
-        for trial in trials:
-            try:
-                trial.shape(card)
-                program = trial_program(trial)
-            except Unsupported as error:
-                skipped.append((trial, {"status": "skipped", "reason": str(error)}))
-                continue
-            if program not in builds:
-                builds[program] = pool.submit(compile_program, program, f"sm_{card.arch}")
+    for trial in trials:
+        try:
+            trial.shape(card)
+            program = trial_program(trial)
+        except Unsupported as error:
+            skipped.append((trial, {"status": "skipped", "reason": str(error)}))
+        else:
             contests[_conditions(trial)].append((trial, program))
-        built = [[(t, builds[p].result()) for t, p in entries] for entries in contests.values()]
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-    return built, skipped
+    programs = [program for entries in contests.values() for _, program in entries]
+    cubins = iter(compile_all(programs, f"sm_{card.arch}"))
+    return [[(t, next(cubins)) for t, _ in entries] for entries in contests.values()], skipped
 
 
 def _conditions(trial: Trial) -> tuple[object, ...]:
@@ -124,5 +117,7 @@ def _contest(entries: list[tuple[Trial, Path]], seed: int) -> Iterator[tuple[Tri
                     outcomes[running] = outcome
         except KernelLost as lost:
             outcomes[running] = {"status": lost.status, "reason": lost.reason}
+        except RuntimeError as error:  # such as a card out of memory; the other points still count
+            outcomes[running] = {"status": "failed", "reason": str(error).strip().splitlines()[-1]}
         yield from ((entries[index][0], outcome) for index, outcome in outcomes.items())
         entries = [entry for index, entry in enumerate(entries) if index not in outcomes]

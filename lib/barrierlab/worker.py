@@ -49,7 +49,6 @@ class Worker:
 
     def __init__(self) -> None:
         self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
-        atexit.register(self.stop)
 
     def start(self) -> Connection:
         if self._running is None:
@@ -64,11 +63,13 @@ class Worker:
             )
             theirs.close()
             self._running = process, ours
+            atexit.register(self.stop)
         return self._running[1]
 
     def stop(self) -> None:
         if self._running is not None:
             (process, connection), self._running = self._running, None
+            atexit.unregister(self.stop)
             process.kill()
             process.wait()
             connection.close()

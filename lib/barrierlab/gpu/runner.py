@@ -167,7 +167,7 @@ class Runner:
         if samples["start_ns"].max() > samples["end_ns"].min() and rounds > PILOT_ROUNDS:
             raise Unsupported("the card ran the grids one after another, not at once")
         sample = dict(zip(SAMPLE.names or (), samples[0].item(), strict=True))
-        ns = sample["end_ns"] - sample["start_ns"]
+        ns = max(sample["end_ns"] - sample["start_ns"], 1)  # a pilot may end within one tick
         return Reading(
             ns=ns / rounds,
             cycles=(sample["end_cycles"] - sample["start_cycles"]) % 2**32 / rounds,
