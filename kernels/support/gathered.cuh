@@ -2,6 +2,7 @@
 // share a word, so no fence is needed; all blocks combine in one order, so all get the same bits.
 #pragma once
 
+#include "../platform/launch_id.cuh"
 #include "block_fold.cuh"
 #include "packet.cuh"
 #include "sides.cuh"
@@ -20,9 +21,10 @@ template <class Partial> class Gathered {
 
  public:
   static constexpr u32 max_blocks = 8192;
+  struct Memo { u32 round, launch; unsigned char side_of_warp[32]; };
   struct Slots {
     Mirrored<max_blocks / 32 * copies * chunk_words * sizeof(u64)> board;
-    u32 rounds[max_blocks];
+    Memo memos[max_blocks];
   };
   using State = Sized<Slots>;
 
@@ -32,12 +34,12 @@ template <class Partial> class Gathered {
         reads_more_(grid_blocks() > block_threads()),
         posts_(pin(thread_rank() < 2 * copies)),
         tag_mask_(pin(tag_mask(thread_rank()))) {
-    // An earlier object in this launch may have read the other side: its postings must have landed.
-    grid::Counter<> earlier_use(&state->meeting);
-    earlier_use.arrive();
-    side_ = reads_ ? find_near_side() : 0;
-    earlier_use.wait();
-    round_ = pin(slots_.rounds[block_rank()]);
+    sync_block();  // an earlier reduction may still be using the shared slots and the memo
+    Memo& memo = slots_.memos[block_rank()];
+    round_ = pin(memo.round);
+    if (reads_ && memo.launch != launch_id()) probe_for(memo.side_of_warp[warp_rank()]);
+    sync_block();
+    side_ = memo.side_of_warp[warp_rank()];
     u64* own_slot = on_side(place(block_rank(), thread_rank() / 2 % copies), thread_rank() % 2);
     target_ = pin_global(own_slot + half(round_));
     watched_ = pin_global(slot_of(thread_rank()) + half(round_ + 1));
@@ -49,7 +51,10 @@ template <class Partial> class Gathered {
     sync_block();
   }
   Gathered(const Gathered&) = delete;
-  BL_DEVICE ~Gathered() { if (thread_rank() == 0) slots_.rounds[block_rank()] = round_; }
+  BL_DEVICE ~Gathered() {
+    Memo& memo = slots_.memos[block_rank()];
+    if (thread_rank() == 0) memo.round = round_, memo.launch = launch_id();
+  }
 
   BL_DEVICE u32 terms() const { return grid_blocks() * block_threads(); }
 
@@ -86,14 +91,14 @@ template <class Partial> class Gathered {
     return on_side(place(block, block_rank() % copies), side_);
   }
 
-  // The side is then fixed for the object's life. A thread that reads a slot each time that it is posted
-  // can never see it more than one posting old, which is why two bits of tag are enough.
-  BL_DEVICE u32 find_near_side() const {
+  // A warp keeps its side for the whole launch. A thread that reads a slot each time that it is
+  // posted can never see it more than one posting old, which is why two bits of tag are enough.
+  BL_DEVICE void probe_for(unsigned char& near_side) const {
+    if (lane_rank() != block_rank() / copies % 32) return;
     SideFinder sides;
-    const u32 prober = block_rank() / copies % 32;
-    for (u32 i = 0; lane_rank() == prober && i < SideFinder::enough_probes; ++i)
+    for (u32 i = 0; i < SideFinder::enough_probes; ++i)
       sides.probe(place(thread_rank(), block_rank() % copies), i % 2);
-    return shuffle(sides.near_side(), prober, warp_size());
+    near_side = sides.near_side();
   }
 
   // Adds the difference from the slot's old word: an add gets past polls far sooner than a store.

@@ -42,6 +42,8 @@ template <class Link, class Caller> struct Member {
     rank = (link.pe() - team.first) / team.stride;
   }
 
+  Member(const Member&) = delete;  // a copied barrier would count rounds of its own
+
   BL_DEVICE bool is_root() const { return rank == 0; }
 
   // A protocol's quiet. Stores need none: they arrive unaided, and the next release fence orders them.
