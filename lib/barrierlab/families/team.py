@@ -43,7 +43,7 @@ def _room(count: int, least: int) -> int:
 class Team(Family):
     name = "team"
     trial = "TeamTrial"
-    baseline = "team/by_size"
+    baseline = "team/any_to_any"  # the fastest of the source protocols in a small team
     participants_are = "PEs"
     runner = "barrierlab.gpu.team:runner"
     axes: ClassVar[Mapping[str, Axis]] = {
