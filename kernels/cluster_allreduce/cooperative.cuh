@@ -4,7 +4,7 @@
 // backends: cuda
 // min_arch: sm_90
 // participants: 2..16
-// tunables: dtype=float32|float64|int32|int64|uint32|uint64, op=sum|minimum|maximum, speakers=each_block|each_warp
+// tunables: dtype=float32|float64|int32|int64|uint32|uint64, op=sum|minimum|maximum
 #pragma once
 
 #include <cooperative_groups.h>
@@ -14,25 +14,23 @@
 
 namespace bl::cluster_allreduce {
 
-template <class Partial, Speakers speakers> class AroundClusterSync : public ClusterSlots<Partial, speakers> {
+// Writing to peers before the barrier is quicker than reading from them after it.
+template <class Partial> class AroundClusterSync : public ClusterSlots<Partial> {
  public:
-  BL_DEVICE explicit AroundClusterSync(typename ClusterSlots<Partial, speakers>::State*) { cluster_.sync(); }
+  BL_DEVICE explicit AroundClusterSync(typename ClusterSlots<Partial>::State* state) : ClusterSlots<Partial>(state) {
+    cluster_.sync();
+  }
 
   BL_DEVICE Partial combine(Partial mine) {
-    this->speak(mine, [&](u64* slot, u64 bits) { *chip::peer_pointer(slot, this->peer_) = bits; });
+    this->tell_every_block(mine, [](u64* slot, u64 bits, u32 peer) { *chip::peer_pointer(slot, peer) = bits; });
     cluster_.sync();
-    const Partial all = this->total();
-    ++this->round_;
-    return all;
+    return this->end_round();
   }
 
  private:
   cooperative_groups::cluster_group cluster_ = cooperative_groups::this_cluster();
 };
 
-template <Speakers speakers> struct Synced { template <class P> using Everyone = AroundClusterSync<P, speakers>; };
-
-template <class T = float32, Operation op = sum, Speakers speakers = each_block>
-using Cooperative = Reduction<T, op, Synced<speakers>::template Everyone>;
+template <class T = float32, Operation op = sum> using Cooperative = Reduction<T, op, AroundClusterSync>;
 
 }  // namespace bl::cluster_allreduce

@@ -12,13 +12,10 @@ class ClusterAllreduce(Allreduce):
     """The all-reduce trial, on a grid that is one cluster."""
 
     name = "cluster_allreduce"
+    trial = "ClusterAllreduceTrial"
     baseline = "cluster_allreduce/cooperative"
     launch_bounds = Cluster.launch_bounds
     defaults = Family.defaults
-
-    @property
-    def harness(self) -> str:
-        return "harness/allreduce.cuh"
 
     def default_participants(self, card: Card) -> list[int]:
         return [2, 8]

@@ -1,0 +1,17 @@
+// How the applications' blocks meet: by the tuned headers.
+#pragma once
+
+#include "../allreduce/tuned.cuh"
+#include "../exchange/tuned.cuh"
+#include "../grid/tuned.cuh"
+
+namespace bl::apps {
+
+struct OnTuned {
+  using Grid = grid::Tuned;
+  template <class T> using Sum = allreduce::Tuned<T>;
+  template <u32 bytes, class T, u32 blocks> using Exchange = exchange::Tuned<bytes, T, blocks>;
+  static constexpr bool orders_memory = false;
+};
+
+}  // namespace bl::apps
