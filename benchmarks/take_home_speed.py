@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import barrierlab as bl
+from barrierlab.hardware import require_gpu
 from barrierlab.paths import cache_dir
 
 HERE = Path(__file__).resolve().parent
@@ -34,7 +35,9 @@ COMMANDS = {
 def main(interfaces: list[str]) -> None:
     folder = shutil.copytree(HERE.parent / "examples", cache_dir() / "examples", dirs_exist_ok=True)
     shutil.copy2(HERE / "bare_rounds.cuh", folder / "smooth.cuh")
-    swept = bl.sweep(BARRIERS).set_index("barrier")["median_ns"]
+    swept = bl.sweep(BARRIERS, participants=require_gpu().sm_count).set_index("barrier")[
+        "median_ns"
+    ]
     for interface in interfaces:
         for command in COMMANDS[interface]:
             done = subprocess.run(
