@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -40,6 +41,19 @@ def with_includes(paths: Iterable[Path]) -> dict[Path, str]:
     for path in paths:
         visit(path.resolve())
     return texts
+
+
+def without_byte_order_marks(paths: Iterable[Path]) -> dict[str, str]:
+    """The text of each included file that has one, by the names that include it."""
+    texts = with_includes(paths)
+    names = [name for text in texts.values() for name in _INCLUDE.findall(text)]
+    marked = [path for path in texts if path.read_bytes().startswith(BOM_UTF8)]
+    return {
+        name: texts[path]
+        for path in marked
+        for name in (path.as_posix(), *names)
+        if Path(name).name == path.name
+    }
 
 
 def digest(texts: Iterable[str]) -> str:

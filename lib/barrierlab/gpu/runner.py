@@ -14,7 +14,7 @@ from ..sources import struct_dtype
 from ..summary import Reading
 from . import driver
 from .gate import gate, held
-from .traffic import TRAFFIC_THREADS
+from .traffic import TRAFFIC_CARVEOUT, TRAFFIC_THREADS
 
 RUN, FAULT, SAMPLE = (struct_dtype("harness/run.cuh", name) for name in ("Run", "Fault", "Sample"))
 PILOT_ROUNDS = 64
@@ -70,6 +70,9 @@ class Runner:
         self.surroundings = 0
         self._offset = self._rounds_run = 0
         self._axes = self._own_axes()
+        carveout = TRAFFIC_CARVEOUT if self.point["traffic"] != "none" else -1  # the default
+        for name in self.kernels:
+            self.module.kernel(name).set("PREFERRED_SHARED_MEMORY_CARVEOUT", carveout)
         self.refuse_unless_resident()
         gate()
         for grid in self.grids:

@@ -55,8 +55,6 @@ class GpuBench:
 
     def run_beside_traffic(self, rounds: int) -> None:
         self.reset()  # now, because loading code would wait for the traffic to end
-        # A busy SM cannot change its split of L1 and shared memory, so ask for the traffic's own.
-        self.runner.module.kernel("bl_check").set("PREFERRED_SHARED_MEMORY_CARVEOUT", 50)
         try:
             with surroundings(self.runner.point["traffic"]):
                 self.run(rounds)

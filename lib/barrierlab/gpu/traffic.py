@@ -16,6 +16,8 @@ from ..worker import KernelLost
 from . import driver
 
 TRAFFIC_THREADS = 256
+# A busy SM keeps its split of L1 and shared memory, so a trial asks for the same, in per cent.
+TRAFFIC_CARVEOUT = 50
 SURROUNDINGS = struct_dtype("harness/run.cuh", "Surroundings")
 
 
@@ -23,8 +25,7 @@ SURROUNDINGS = struct_dtype("harness/run.cuh", "Surroundings")
 def _kernel() -> driver.Kernel:
     cubin = compile_program(program_of("harness/traffic.cuh"), f"sm_{driver.card().arch}")
     kernel = driver.load(cubin).kernel("bl_traffic")
-    # An SM keeps its split of L1 and shared memory while busy: leave the trial some of each.
-    kernel.set("PREFERRED_SHARED_MEMORY_CARVEOUT", 50)
+    kernel.set("PREFERRED_SHARED_MEMORY_CARVEOUT", TRAFFIC_CARVEOUT)
     return kernel
 
 
