@@ -104,6 +104,22 @@ def test_an_arrival_left_at_the_end_is_reported(tmp_path):
     assert found.kind == "leftover arrival" and "32 of 64" in found.detail
 
 
+def test_a_reset_by_exchange_needs_a_fence_before_the_release(tmp_path):
+    text = (HERE / "correct/device_variables.cuh").read_text()
+    text = text.replace(
+        "while (!__syncthreads_and(generation != old)) {}", "while (generation == old) {}"
+    )
+    text = text.replace(
+        "    __threadfence();\n  }", "    __threadfence();\n    __syncthreads();\n  }"
+    )
+    reset = "atomicExch(&arrivals, 0);\n"
+    assert verdict(edited(tmp_path, reset, reset, text), schedules=100).status == "pass"
+    assert (
+        verdict(edited(tmp_path, reset + "        __threadfence();", reset, text)).kind
+        == "deadlock"
+    )
+
+
 def test_wrap_is_reached_in_a_device_variable_too(tmp_path):
     text = (HERE / "correct/device_variables.cuh").read_text()
     found = verdict(edited(tmp_path, "generation != old", "generation > old", text))

@@ -1,11 +1,11 @@
-// summary: A spin lock around plain words, which waiters take again and again.
+// summary: A spin lock around plain words, taken by an exchange whose result matters.
 // participants: 1..8
 struct Barrier {
   struct State { int lock; unsigned arrivals, round; };
   State* state;
 
   __device__ void lock() {
-    while (atomicCAS(&state->lock, 0, 1) != 0) __nanosleep(50);
+    while (atomicExch(&state->lock, 1) != 0) __nanosleep(50);
     __threadfence();
   }
 

@@ -18,7 +18,8 @@ enum Reach : u32 { all_memory, shared_memory, own_shared_memory, mbarrier_inits 
 
 // An atomic's effect. `reduction` returns nothing, so it cannot begin an acquire pattern.
 using Change = u64 (*)(u64 old, u64 operand, u64 other_operand);
-enum class Atomic { fetching, reduction };
+// An `exchange` is as free as a store in where it lands, unless its result goes through `used`.
+enum class Atomic { fetching, reduction, exchange };
 
 constexpr u32 most_lanes = 64;
 
@@ -30,6 +31,11 @@ void* peer_pointer(const void* shared, u32 rank);
 u64 load(const void* word, u32 bytes, Scope, Order);
 void store(void* word, u32 bytes, Scope, Order, u64 value);
 u64 atomic(void* word, u32 bytes, Scope, Order, Atomic, Change, u64 operand, u64 other_operand = 0);
+// Declared const, so that the compiler drops the call if nothing needs its result.
+#ifndef BL_MODEL
+__attribute__((const))
+#endif
+u64 used(u64 exchanged);
 void fence(Scope, Order, Reach = all_memory, bool sequentially_consistent = false);
 void fence_async_proxy(bool of_global_memory);
 

@@ -57,6 +57,10 @@ template <class T> constexpr u32 width() {
 inline u64 sum(u64 old, u64 operand, u64) { return old + operand; }
 inline u64 replacement(u64, u64 operand, u64) { return operand; }
 
+BL_DEVICE u64 exchange(void* word, u32 bytes, Scope scope, Order order, u64 value) {
+  return used(atomic(word, bytes, scope, order, Atomic::exchange, replacement, value));
+}
+
 }  // namespace host
 
 BL_DEVICE bool warp_all(bool vote, u32 lanes = host::most_lanes) {
@@ -103,7 +107,7 @@ BL_DEVICE T fetch_add(T* word, Same<T> value) {
 
 template <Scope scope, Order order = Order::relaxed, class T>
 BL_DEVICE T swap(T* word, Same<T> value) {
-  return T(host::atomic(word, host::width<T>(), scope, order, host::Atomic::fetching, host::replacement, value));
+  return T(host::exchange(word, host::width<T>(), scope, order, value));
 }
 
 template <Scope scope, Order order = Order::acq_rel> BL_DEVICE void fence() {

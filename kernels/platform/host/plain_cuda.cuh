@@ -49,7 +49,6 @@ struct alignas(16) uint4 { unsigned x, y, z, w; };
 
 BL_ATOMIC(atomicAdd, BL_ONE, old + a)
 BL_ATOMIC(atomicSub, BL_ONE, old - a)
-BL_ATOMIC(atomicExch, BL_ONE, a)
 BL_ATOMIC(atomicMin, BL_ONE, a < old ? a : old)
 BL_ATOMIC(atomicMax, BL_ONE, a > old ? a : old)
 BL_ATOMIC(atomicInc, BL_ONE, old >= a ? 0 : old + 1)
@@ -59,6 +58,13 @@ BL_ATOMIC(atomicOr, BL_ONE, old | a)
 BL_ATOMIC(atomicXor, BL_ONE, old ^ a)
 BL_ATOMIC(atomicCAS, BL_TWO, old == a ? b : old)
 
+#define BL_EXCHANGE(name, scope) \
+  template <class T> BL_DEVICE T name(T* word, bl::Same<T> value) { return bl::swap<bl::Scope::scope>(word, value); }
+BL_EXCHANGE(atomicExch_block, block)
+BL_EXCHANGE(atomicExch, device)
+BL_EXCHANGE(atomicExch_system, system)
+
+#undef BL_EXCHANGE
 #undef BL_ATOMIC
 #undef BL_ATOMIC_AT
 #undef BL_ONE

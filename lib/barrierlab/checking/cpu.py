@@ -31,6 +31,7 @@ _MODEL_BUILD = Lock()
 @dataclass
 class Outcome:
     schedules: int = 0
+    most_participants: int = 0
     wrap_checked: bool | None = None
     finding: Finding | None = None
     seed: int = 0
@@ -66,6 +67,7 @@ def explore(
             outcome.finding, outcome.seed = finding, seed
             break
         outcome.schedules += 1
+        outcome.most_participants = max(outcome.most_participants, case.trial.point["participants"])
         outcome.ordering_sites |= bench.ordering_sites()
         if outcome.schedules % 64 == 0:
             yield outcome
@@ -139,7 +141,8 @@ def check_on_cpu(header: Header, seed: int, schedules: int, cancel: Event | None
         return Verdict(header.name, "cpu", "not checked", "it crashed the checker, or never ended")
     if (finding := outcome.finding) is None:
         caveat = "" if outcome.wrap_checked else "; counter wrap was not checked"
-        detail = f"no violation in {outcome.schedules} schedules{caveat}"
+        sizes = f"up to {outcome.most_participants} {header.family.participants_are}"
+        detail = f"no violation in {outcome.schedules} schedules of {sizes}{caveat}"
         return Verdict(header.name, "cpu", "pass", detail)
     case = cases[outcome.seed % len(cases)]
     width = f"warps of {case.warp_size}" if "hip" in header.backends else ""

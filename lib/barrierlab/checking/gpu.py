@@ -1,13 +1,12 @@
 """The GPU checker: a barrier under injected delays, at awkward sizes and at the card's own."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 from ..card import Card
 from ..catalogue import Header
-from ..compiler import compile_program, trial_program
+from ..compiler import Program, compile_all, trial_program
 from ..errors import Unsupported
 from ..families import Point
 from ..paths import include_dir
@@ -39,8 +38,8 @@ def trials_on(header: Header, card: Card) -> list[Trial]:
     return trials_of(header, [*examples_of(header), *points])
 
 
-def build_injected(trials: Sequence[Trial], card: Card) -> list[tuple[Trial, Path]]:
-    """The trials that this card can run, each with its cubin. Unsupported if there are none."""
+def injected_programs(trials: Sequence[Trial], card: Card) -> list[tuple[Trial, Program]]:
+    """The trials that this card can run, each with its program. Unsupported if there are none."""
     programs, refusal = [], "it takes no size that the GPU checker tries"
     for trial in trials:
         try:
@@ -54,10 +53,12 @@ def build_injected(trials: Sequence[Trial], card: Card) -> list[tuple[Trial, Pat
         programs.append((trial, program))
     if not programs:
         raise Unsupported(refusal)
-    with ThreadPoolExecutor() as pool:
-        distinct = {program for _, program in programs}
-        builds = {p: pool.submit(compile_program, p, f"sm_{card.arch}") for p in distinct}
-    return [(trial, builds[program].result()) for trial, program in programs]
+    return programs
+
+
+def build_injected(trials: Sequence[Trial], card: Card) -> list[tuple[Trial, Path]]:
+    runnable, programs = zip(*injected_programs(trials, card), strict=True)
+    return list(zip(runnable, compile_all(programs, f"sm_{card.arch}"), strict=True))
 
 
 def check_on_gpu(header: Header, card: Card, seed: int, worker: Worker = WORKER) -> Verdict:
@@ -71,8 +72,9 @@ def check_on_gpu(header: Header, card: Card, seed: int, worker: Worker = WORKER)
         worker.stop()
     if outcome.finding is not None:
         return of_finding(header, "gpu", outcome.finding, describe_case(entries[outcome.case][0]))
-    if not outcome.cases:
+    if not outcome.rounds:
         return Verdict(header.name, "gpu", "not checked", outcome.refusal)
     caveat = "" if outcome.wrap_checked else "; counter wrap was not checked"
-    detail = f"no violation in {outcome.rounds} rounds of {outcome.cases} cases{caveat}"
+    sizes = f"up to {outcome.most_participants} {header.family.participants_are}"
+    detail = f"no violation in {outcome.rounds} rounds of {sizes}{caveat}"
     return Verdict(header.name, "gpu", "pass", detail)

@@ -38,7 +38,7 @@ class GpuOutcome:
     """`case` is the index of the last trial that ran, and `refusal` why one could not."""
 
     case: int = 0
-    cases: int = 0
+    most_participants: int = 0
     rounds: int = 0
     refusal: str = ""
     wrap_checked: bool = True

@@ -10,13 +10,13 @@ from typing import Any
 
 from ..card import Card
 from ..catalogue import Header, find
-from ..compiler import compile_program, trial_program
+from ..compiler import compile_all, compile_program, trial_program
 from ..hardware import require_gpu
 from ..paths import ROOT
 from ..plan import Trial, trial_at
 from ..worker import Worker
 from .cpu import check_on_cpu
-from .gpu import build_injected, check_on_gpu, trials_on
+from .gpu import check_on_gpu, injected_programs, trials_on
 from .scenarios import describe_case, examples_of, trials_of
 from .verdict import Verdict
 
@@ -40,14 +40,10 @@ def _loop_trial(header: Header, found: Verdict, card: Card) -> Trial:
     return trial_at(header, {**trial.point, "participants": card.sm_count})
 
 
-def _loops(header: Header, found: Verdict, card: Card) -> dict[str, tuple[Trial, Path]]:
+def _loops(header: Header, found: Verdict, card: Card) -> dict[str, Trial]:
     bare = _loop_trial(header, found, card)
     payload = {"payload_bytes": bare.point["payload_bytes"] or 4 * bare.point["threads"]}
-    trials = {"loop": bare, "loop with data": trial_at(header, {**bare.point, **payload})}
-    return {
-        check: (trial, compile_program(trial_program(trial), f"sm_{card.arch}"))
-        for check, trial in trials.items()
-    }
+    return {"loop": bare, "loop with data": trial_at(header, {**bare.point, **payload})}
 
 
 class _Relay:
@@ -83,23 +79,26 @@ def survey(paths: Sequence[Path]) -> Iterator[Row]:
     """
     card = require_gpu()
     headers = [header for header in find(paths) if header.min_arch <= card.arch]
-
-    def off_the_card(header: Header) -> tuple[Verdict, dict[str, tuple[Trial, Path]]]:
-        found = check_on_cpu(header, 0, _SCHEDULES)
-        build_injected(trials_on(header, card), card)  # so that the card need not wait for it
-        return found, _loops(header, found, card)
-
+    arch = f"sm_{card.arch}"
     with ThreadPoolExecutor(os.cpu_count()) as pool, closing(_Relay()) as relay:
-        for header, (on_cpu, loops) in zip(headers, pool.map(off_the_card, headers), strict=True):
+        checks = pool.map(lambda header: check_on_cpu(header, 0, _SCHEDULES), headers)
+        # All is compiled at once, so that the card need not wait for it.
+        compile_all(
+            [p for h in headers for _, p in injected_programs(trials_on(h, card), card)], arch
+        )
+        found = [(h, v, _loops(h, v, card)) for h, v in zip(headers, checks, strict=True)]
+        compile_all([trial_program(t) for *_, loops in found for t in loops.values()], arch)
+        for header, on_cpu, loops in found:
             on_gpu = check_on_gpu(header, card, 0, relay.worker)
             if on_gpu.kind in ("hang", "crash"):
                 relay.replace()
             outcomes: dict[str, tuple[int, int, str]] = {
                 v.checker: (1, int(v.status == "violation"), v.kind) for v in (on_cpu, on_gpu)
             }
-            for check, loop in loops.items():
+            for check, trial in loops.items():
+                cubin = compile_program(trial_program(trial), arch)
                 outcomes[check] = relay.worker.call(
-                    "barrierlab.gpu.stress:timing_loop", *loop, LOOP_RUNS
+                    "barrierlab.gpu.stress:timing_loop", trial, cubin, LOOP_RUNS
                 )
                 if outcomes[check][2] in ("hung", "failed"):
                     relay.replace()

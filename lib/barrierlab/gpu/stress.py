@@ -171,7 +171,10 @@ def stress(entries: Sequence[tuple[Trial, Path]], seed: int) -> GpuOutcome:
         else:
             outcome.finding = finding
         outcome.worker_is_spoilt = finding.ends_process
-    outcome.cases, outcome.rounds = len(benches), sum(bench.rounds for bench in benches.values())
+    outcome.rounds = sum(bench.rounds for bench in benches.values())
+    outcome.most_participants = max(
+        (entries[i][0].point["participants"] for i in benches), default=0
+    )
     return outcome
 
 

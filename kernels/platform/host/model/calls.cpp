@@ -105,6 +105,8 @@ u64 atomic(void* word, u32 bytes, Scope scope, Order order, Atomic kind, Change 
   return model->memory.atomic(u64(word), bytes, scope, order, kind, change, operand, other);
 }
 
+u64 used(u64 exchanged) { return model->memory.pin_exchange(), exchanged; }
+
 void fence(Scope scope, Order order, Reach reach, bool sequentially_consistent) {
   BL_ENTER(), mutate("fence", scope, order), step();
   model->fences.fence(scope, order, reach, sequentially_consistent && order == Order::acq_rel);

@@ -9,6 +9,7 @@
 
 #include <utility>
 
+#define BL_MODEL
 #include "calls.cpp"
 
 namespace bl::host {

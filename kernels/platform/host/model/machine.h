@@ -43,7 +43,7 @@ struct Thread {
   std::shared_ptr<const Clock> fenced[scope_count];  // as of its release fences of each scope
   Clock acquirable[scope_count];                     // read already, by the releaser's distance
   std::vector<i32> epochs_after_acquire_fences;      // of cluster scope or wider
-  u64 last_read = 0;
+  u64 last_read = 0, last_atomic = 0;
   Releases last_read_carried;
 
   u32 idle_polls = 0;

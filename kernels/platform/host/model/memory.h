@@ -44,22 +44,33 @@ class Memory {
     Value& old = word.values[position - 1];
     const u64 old_bits = old.bits, bits = truncated(change(old_bits, operand, other), bytes);
     const u64 observed = word.observed().serial;
-    read(old, address, scope, order, kind == Atomic::fetching);
+    read(old, address, scope, order, kind != Atomic::reduction);
     const bool stale = position != word.values.size();
-    write(word, position, {bits, old.carried, true}, address, scope, order,
+    write(word, position, {bits, old.carried, true, kind == Atomic::exchange ? gpu.self->id : nobody}, address, scope, order,
           bits == old_bits ? "atomically reads" : "atomically sets", &observed);
-    if (bits == old_bits && kind == Atomic::fetching) after_poll(word, address, bits, stale);
+    gpu.self->last_atomic = address;
+    // An exchange that changes nothing is a poll, which may sleep before it can be pinned.
+    if (bits == old_bits && kind == Atomic::exchange) pin_exchange();
+    if (bits == old_bits && kind != Atomic::reduction) after_poll(word, address, bits, stale);
     return old_bits;
+  }
+
+  // The running thread needs what its exchange read, so nothing may slip in before it after all.
+  void pin_exchange() {
+    for (Value& value : words_[gpu.key(gpu.self->last_atomic)].values)
+      if (value.unpinned_by == gpu.self->id) value.unpinned_by = nobody;
   }
 
   Races races;
 
  private:
+  static constexpr u32 nobody = ~0u;
   struct Stamp { u32 thread; i32 epoch; };
   struct Value {
     u64 bits;
     Releases carried = {};
     bool atomic = false;
+    u32 unpinned_by = nobody;  // the thread whose exchange wrote it and has not used its result
     u64 serial = 0;
     std::vector<Stamp> seen_by = {};  // its writer, then its readers
   };
@@ -95,18 +106,18 @@ class Memory {
     Word& word = words_[gpu.key(address)];
     // A plain write, or one of another width, starts the history again.
     if (word.values.empty() || word.bytes != bytes || word.values.back().bits != bits) {
-      word.values.assign(1, {bits, {}, false, word.writes});
+      word.values.assign(1, {bits, {}, false, nobody, word.writes});
       word.bytes = bytes, ++word.changes;
       word.reach = gpu.space(address) == Space::shared ? own_shared_memory : all_memory;
     }
     return word;
   }
 
-  // Nothing comes between an atomic and the value that it read.
+  // Nothing comes between an atomic and the value that it read, if it makes use of that value.
   static u64 position_to_write(const Word& word, u64 address) {
     if (is_witness(address) || !scheduler.goes_stale()) return word.values.size();
     for (u64 position = word.observed().index + 1; position < word.values.size(); ++position)
-      if (!word.values[position].atomic) return position;
+      if (!word.values[position].atomic || word.values[position].unpinned_by != nobody) return position;
     return word.values.size();
   }
 
@@ -142,6 +153,8 @@ class Memory {
       if (const auto release = release_into(value.carried, scope, order)) word.last_release[self.id] = *release;
     }
     if (!lost) memcpy(reinterpret_cast<void*>(address), &value.bits, word.bytes);
+    for (u64 later = position; later < word.values.size() && word.values[later].atomic; ++later)
+      for (const Release& release : value.carried) word.values[later].carried.add(release);
     word.values.insert(word.values.begin() + position, std::move(value));
     if (word.values.size() > values_kept) word.values.erase(word.values.begin());
     if (changes && !lost) ++word.changes, scheduler.wake(word.watchers);
