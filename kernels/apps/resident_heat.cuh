@@ -1,5 +1,5 @@
-// The heat equation with the field in registers. A step is first taken as if the rows above and
-// below were zero, while they travel; being linear, it then needs only their share added.
+// The heat equation with the field in registers: one exchange a step. Each way has the order of
+// work and waiting that is quickest for it.
 #pragma once
 
 #include "strip.cuh"
@@ -12,24 +12,23 @@ template <class Way, class T, int rows, int columns> struct ResidentHeat {
 
   BL_DEVICE static void run(const Problem& problem, u32) {
     Strip<Way, T, rows, columns> strip(static_cast<State*>(problem.state), problem);
-    Values u = Values::read(problem.input, strip.corner, problem.pitch), halo;
-    const auto work = [&] {
-      BL_EACH(j, 0, columns) u(-1, j) = u(rows, j) = 0;
-      u = u.plus(-diffusion<T>, u.stencil());
-    };
+    Values u = Values::read(problem.input, strip.corner, problem.pitch);
     for (u32 step = 0; step < problem.steps; ++step) {
       strip.send(u);
       strip.share_sides(u, step);
-      if constexpr (Way::orders_memory) {  // by grid.sync, which is split round the work
-        typename Way::Grid grid(nullptr);
-        grid.arrive(), work(), grid.wait(), strip.exchange.flip_after_sync();
+      strip.exchange.flip();
+      if constexpr (Way::orders_memory) {  // the flip was a grid.sync, so every row is there
+        strip.receive(u, strip.peek());
+        u = u.plus(-diffusion<T>, u.stencil());
       } else {
-        work(), strip.exchange.flip();
-      }
-      strip.receive(halo);
-      BL_EACH(j, 0, columns) {
-        u(0, j) += diffusion<T> * halo(-1, j);
-        u(rows - 1, j) += diffusion<T> * halo(rows, j);
+        // While the rows travel, step as if they were zero. The step is linear: add their share.
+        BL_EACH(j, 0, columns) u(-1, j) = u(rows, j) = 0;
+        u = u.plus(-diffusion<T>, u.stencil());
+        strip.receive(u);
+        BL_EACH(j, 0, columns) {
+          u(0, j) += diffusion<T> * u(-1, j);
+          u(rows - 1, j) += diffusion<T> * u(rows, j);
+        }
       }
     }
     u.write(problem.output, strip.corner, problem.pitch);
