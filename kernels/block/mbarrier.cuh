@@ -21,6 +21,8 @@ template <class Barrier, class Waiter> class Phased {
     sync_block();  // nobody arrives on a barrier that is not there yet
   }
 
+  Phased(const Phased&) = delete;  // a copy would keep a phase of its own
+
   BL_DEVICE void arrive() { barrier_.arrive(); }
 
   BL_DEVICE void wait() {

@@ -17,9 +17,12 @@ class Software {
 
   BL_DEVICE Software(State* state, Group group) : barrier_(*state), lanes_(group.lanes()) {
     BL_REQUIRE(group.rank % warp_size() == lane_rank(), "a group must begin at a warp's first lane");
+    sync_block();  // nobody still polls the word for an earlier object
     if (group.rank == 0) barrier_.init(group.warps());
     sync_block();  // nobody arrives on a barrier that is not there yet
   }
+
+  Software(const Software&) = delete;  // a copy would keep a phase of its own
 
   BL_DEVICE void arrive() {
     sync_warp(lanes_);  // lane 0 speaks for the warp only once all of it has written

@@ -23,6 +23,8 @@ template <class Ids> class MbarrierRing {
     sync_block();  // nobody arrives on a barrier that is not there yet
   }
 
+  MbarrierRing(const MbarrierRing&) = delete;  // a copy would keep a phase of its own
+
   BL_DEVICE void enter() {
     own_.wait(parity_);
     parity_ ^= 1;

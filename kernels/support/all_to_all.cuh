@@ -19,6 +19,8 @@ template <class Signals> class AllToAll {
     publish_mbarriers();
   }
 
+  AllToAll(const AllToAll&) = delete;  // a copy would keep a phase of its own
+
   BL_DEVICE void arrive() { Signals::send(*now_.barrier); }
 
   BL_DEVICE void wait() {

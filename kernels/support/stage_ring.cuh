@@ -24,6 +24,8 @@ template <u32 stages, u32 bytes> class StageRing {
     MbarrierArray<stages> full, empty;
   };
 
+  StageRing(const StageRing&) = delete;  // a copy would keep a phase of its own
+
   // By every consumer thread: waits for the oldest tile, which stays in place until `pop`.
   BL_DEVICE const Vector* front() {
     full().wait(parity);
