@@ -23,6 +23,7 @@ from .errors import LabError
 SILENCE_S = 120.0
 _CUDA_SETTINGS = {
     "CUDA_MODULE_LOADING": "EAGER",  # a lazy load would wait for the background traffic to end
+    "CUDA_LAUNCH_BLOCKING": "0",  # or no kernel could start beside one that spins
     "CUDA_DEVICE_MAX_CONNECTIONS": "12",  # streams that share a queue would wait for each other
 }
 

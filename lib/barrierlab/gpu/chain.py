@@ -42,7 +42,8 @@ class Chain(Runner):
         self.reset()
         on = driver.stream()
         if self.trial.header.launch == "stream":
-            with held([on]):
+            # A check needs no gate, and under a sanitizer, whose launches wait, could not pass one.
+            with held([] if purpose == "check" else [on]):
                 self._queue(purpose)
         else:
             if purpose not in self._graphs:
