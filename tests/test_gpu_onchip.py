@@ -30,7 +30,6 @@ NOTES = {
     90: {
         "suspended_wait": [7],
         "try_wait": [0, 0, 1, 0, 1, 1, 1],
-        "suspend_hint": [1],
         "arrive_with_a_count": [0, 1],
         "transactions": [0, 0, 1, 0, 1],
         "bulk_copy": [0, 1, 15],

@@ -72,6 +72,14 @@ OPERATIONS = [
 ]
 
 
+def test_the_suspend_hint_reaches_the_instruction():
+    """It is only a limit, and an H100 wakes long before it, so a kernel cannot see it."""
+    ptx = ptx_of("m.try_wait(0, 123456)")
+    hints = re.findall(r"mbarrier\.try_wait[^;]*, (\S+);", ptx)
+    assert hints
+    assert all(hint == "123456" or f"{hint}, 123456;" in ptx for hint in hints)
+
+
 @pytest.mark.parametrize(("statements", "least", "instruction"), OPERATIONS)
 def test_an_operation_gives_its_instruction_or_is_refused(statements, least, instruction):
     assert instruction in ptx_of(statements, f"sm_{least}")

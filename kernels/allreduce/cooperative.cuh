@@ -65,8 +65,12 @@ template <class Partial> class ByAtomics : public AroundGridSync<Partial> {
  private:
   template <class Bits> using Sum = IntegerPartial<Bits, Plus>;
   template <class Bits> using Maximum = IntegerPartial<Bits, Larger>;
-  template <class B> BL_DEVICE static void fold_into(Sum<B>& to, Sum<B> p) { atomicAdd(&to.bits, p.bits); }
-  template <class B> BL_DEVICE static void fold_into(Maximum<B>& to, Maximum<B> p) { atomicMax(&to.bits, p.bits); }
+  template <class B> BL_DEVICE static void fold_into(Sum<B>& to, Sum<B> p) {
+    atomicAdd(&to.bits, p.bits);
+  }
+  template <class B> BL_DEVICE static void fold_into(Maximum<B>& to, Maximum<B> p) {
+    atomicMax(&to.bits, p.bits);
+  }
 
   State* state_;
 };
@@ -98,7 +102,9 @@ template <class Partial> class ByPartials : public AroundGridSync<Partial> {
 };
 
 template <class Partial> struct Way { using type = ByAtomics<Partial>; };
-template <class Float> struct Way<FloatPartial<Float>> { using type = ByPartials<FloatPartial<Float>>; };
+template <class Float> struct Way<FloatPartial<Float>> {
+  using type = ByPartials<FloatPartial<Float>>;
+};
 template <class Partial> using FastestWay = typename Way<Partial>::type;
 
 template <class T = float32, Operation op = sum> using Cooperative = Reduction<T, op, FastestWay>;

@@ -61,7 +61,9 @@ template <class Way, class T, int rows, int columns> struct ChainedCg {
  private:
   BL_DEVICE static double total(const double* partials) {
     const double* mine = partials + threadIdx.x % 32;
-    const auto four = [&](u32 i) { return (mine[i] + mine[i + 32]) + (mine[i + 64] + mine[i + 96]); };
+    const auto four = [&](u32 i) {
+      return (mine[i] + mine[i + 32]) + (mine[i + 64] + mine[i + 96]);
+    };
     double sum = four(0);
 #pragma unroll 1
     for (u32 first = batch; first < gridDim.x; first += batch) sum += four(first);

@@ -9,7 +9,8 @@ namespace bl::apps {
 
 struct OnClusterSync {
   template <class T> using Sum = InSharedMemory<cluster_allreduce::Cooperative<T>>;
-  template <u32 bytes, class T, u32 blocks> using Exchange = exchange::Cooperative<bytes, T, blocks>;
+  template <u32 bytes, class T, u32 blocks>
+  using Exchange = exchange::Cooperative<bytes, T, blocks>;
   static constexpr bool orders_memory = true;
 };
 

@@ -10,7 +10,8 @@ namespace bl::apps {
 struct OnGridSync {
   using Grid = grid::Cooperative;
   template <class T> using Sum = allreduce::Cooperative<T>;
-  template <u32 bytes, class T, u32 blocks> using Exchange = exchange::Cooperative<bytes, T, blocks>;
+  template <u32 bytes, class T, u32 blocks>
+  using Exchange = exchange::Cooperative<bytes, T, blocks>;
   static constexpr bool orders_memory = true;
 };
 

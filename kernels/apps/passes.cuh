@@ -44,7 +44,8 @@ template <class T, int rows, int columns> struct Passes {
   // x += alpha p and r -= alpha Ap: computing Ap again is cheaper than storing it. Gives a share of r.r.
   template <class Alpha> BL_DEVICE T advance(u32 step, Alpha alpha) const {
     return over_patches(alpha, [&](u32 at, auto factor) {
-      const Values p = read(turn(step), at), x = read(problem.output, at), old = read(problem.residual, at);
+      const Values p = read(turn(step), at), x = read(problem.output, at),
+                   old = read(problem.residual, at);
       const T length = factor();
       const Values r = old.plus(-length, p.stencil());
       x.plus(length, p).write(problem.output, at, problem.pitch);
@@ -55,17 +56,23 @@ template <class T, int rows, int columns> struct Passes {
 
  private:
   BL_DEVICE void* turn(u32 step) const { return step % 2 ? problem.odd : problem.even; }
-  BL_DEVICE Values read(const void* field, u32 at) const { return Values::read(field, at, problem.pitch); }
+  BL_DEVICE Values read(const void* field, u32 at) const {
+    return Values::read(field, at, problem.pitch);
+  }
 
   // The side is a power of two.
   template <class Factor, class Work> BL_DEVICE T over_patches(Factor factor, Work work) const {
-    const u32 across = problem.side / columns, shift = __ffs(across) - 1, threads = gridDim.x * blockDim.x;
-    const auto corner = [&](u32 n) { return (n >> shift) * rows * problem.pitch + (n & across - 1) * columns; };
+    const u32 across = problem.side / columns, shift = __ffs(across) - 1,
+              threads = gridDim.x * blockDim.x;
+    const auto corner = [&](u32 n) {
+      return (n >> shift) * rows * problem.pitch + (n & across - 1) * columns;
+    };
     u32 patch = blockIdx.x * blockDim.x + threadIdx.x;
     T known;
     T sum = work(corner(patch), [&] { return known = factor(); });
 #pragma unroll 1
-    while ((patch += threads) < problem.side / rows * across) sum += work(corner(patch), [&] { return known; });
+    while ((patch += threads) < problem.side / rows * across)
+      sum += work(corner(patch), [&] { return known; });
     return sum;
   }
 };

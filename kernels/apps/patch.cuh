@@ -55,7 +55,8 @@ template <class T, int rows, int columns> class Patch {
   // This plus a multiple of another, rim and all.
   BL_DEVICE Patch plus(T factor, const Patch& other) const {
     Patch sum;
-    BL_EACH(i, -1, rows + 1) BL_EACH(j, -1, columns + 1) sum(i, j) = fma(factor, other(i, j), (*this)(i, j));
+    BL_EACH(i, -1, rows + 1)
+    BL_EACH(j, -1, columns + 1) sum(i, j) = fma(factor, other(i, j), (*this)(i, j));
     return sum;
   }
 

@@ -11,7 +11,8 @@ namespace bl::apps {
 template <class Way, class T, int rows, int columns> class Strip {
   static constexpr u32 most_threads = 256, most_blocks = 256;
   using Values = Patch<T, rows, columns>;
-  using Exchange = typename Way::template Exchange<most_threads * columns * sizeof(T), T, most_blocks>;
+  using Exchange =
+      typename Way::template Exchange<most_threads * columns * sizeof(T), T, most_blocks>;
 
  public:
   using State = typename Exchange::State;

@@ -16,7 +16,9 @@
 namespace bl::block {
 
 struct CutlassWait {
-  BL_DEVICE static void wait(cutlass::arch::ClusterBarrier& barrier, u32 parity) { barrier.wait(parity); }
+  BL_DEVICE static void wait(cutlass::arch::ClusterBarrier& barrier, u32 parity) {
+    barrier.wait(parity);
+  }
 };
 
 using CutlassMbarrier = Phased<cutlass::arch::ClusterBarrier, CutlassWait>;

@@ -16,7 +16,8 @@ class Software {
   using State = SoftwareMbarrier;
 
   BL_DEVICE Software(State* state, Group group) : barrier_(*state), lanes_(group.lanes()) {
-    BL_REQUIRE(group.rank % warp_size() == lane_rank(), "a group must begin at a warp's first lane");
+    BL_REQUIRE(group.rank % warp_size() == lane_rank(),
+               "a group must begin at a warp's first lane");
     sync_block();  // nobody still polls the word for an earlier object
     if (group.rank == 0) barrier_.init(group.warps());
     sync_block();  // nobody arrives on a barrier that is not there yet

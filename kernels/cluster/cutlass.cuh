@@ -22,7 +22,8 @@ struct CutlassArrivals {
 
   BL_DEVICE static void send(Barrier& barrier) {
     sync_block();
-    for_my_peers(thread_rank(), block_threads(), [&](RankInCluster rank) { barrier.arrive(rank.value); });
+    for_my_peers(thread_rank(), block_threads(),
+                 [&](RankInCluster rank) { barrier.arrive(rank.value); });
   }
 
   BL_DEVICE static void wait(Barrier& barrier, u32 parity) { barrier.wait(parity); }

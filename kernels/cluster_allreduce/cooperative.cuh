@@ -17,12 +17,14 @@ namespace bl::cluster_allreduce {
 // Writing to peers before the barrier is quicker than reading from them after it.
 template <class Partial> class AroundClusterSync : public ClusterSlots<Partial> {
  public:
-  BL_DEVICE explicit AroundClusterSync(typename ClusterSlots<Partial>::State* state) : ClusterSlots<Partial>(state) {
+  BL_DEVICE explicit AroundClusterSync(typename ClusterSlots<Partial>::State* state)
+      : ClusterSlots<Partial>(state) {
     cluster_.sync();
   }
 
   BL_DEVICE Partial combine(Partial mine) {
-    this->tell_every_block(mine, [](u64* slot, u64 bits, u32 peer) { *chip::peer_pointer(slot, peer) = bits; });
+    this->tell_every_block(
+        mine, [](u64* slot, u64 bits, u32 peer) { *chip::peer_pointer(slot, peer) = bits; });
     cluster_.sync();
     return this->end_round();
   }
@@ -31,6 +33,7 @@ template <class Partial> class AroundClusterSync : public ClusterSlots<Partial> 
   cooperative_groups::cluster_group cluster_ = cooperative_groups::this_cluster();
 };
 
-template <class T = float32, Operation op = sum> using Cooperative = Reduction<T, op, AroundClusterSync>;
+template <class T = float32, Operation op = sum>
+using Cooperative = Reduction<T, op, AroundClusterSync>;
 
 }  // namespace bl::cluster_allreduce

@@ -20,7 +20,8 @@ template <class Partial> class ByAsyncStores : public ClusterSlots<Partial> {
  public:
   struct State : Base::State { Mbarrier of_half[2]; };
 
-  BL_DEVICE explicit ByAsyncStores(State* state) : Base(state), barriers_(pin_shared(state->of_half)) {
+  BL_DEVICE explicit ByAsyncStores(State* state)
+      : Base(state), barriers_(pin_shared(state->of_half)) {
     if (thread_rank() == 0) barriers_[0].init(Constant<1>{}), barriers_[1].init(Constant<1>{});
     chip::cluster_arrive();  // peers post only to slots that are cleared, and barriers that exist
     chip::cluster_wait();
@@ -34,7 +35,8 @@ template <class Partial> class ByAsyncStores : public ClusterSlots<Partial> {
     Mbarrier& barrier = barriers_[this->round_ % 2];
     // The raw instructions, because the checked ones would test their operands in every round.
     u64* word = reinterpret_cast<u64*>(&barrier);
-    this->tell_every_block(mine, [&](u64* slot, u64 bits, u32 peer) { chip::store_async(slot, bits, word, peer); });
+    this->tell_every_block(
+        mine, [&](u64* slot, u64 bits, u32 peer) { chip::store_async(slot, bits, word, peer); });
     // Bytes that come early wait as a negative count; this one arrival keeps the phase open for them.
     if (expects_) chip::mbarrier_arrive_expect_tx<Scope::block, Order::relaxed>(word, bytes_);
     barrier.wait<Scope::cluster, Order::relaxed>(this->round_ / 2);

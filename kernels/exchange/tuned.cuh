@@ -55,7 +55,8 @@ template <u32 payload_bytes = 4, class T = u32, u32 most_blocks = 2048> class Tu
     const Halo<Inbox>& inbox = slots_.inboxes[block_rank()][round_ % 2];
     Peek seen;
     for (u32 w = 0; w < words; ++w)
-      seen.at[w] = {load<Scope::device>(&inbox.before.at[w][item]), load<Scope::device>(&inbox.after.at[w][item])};
+      seen.at[w] = {load<Scope::device>(&inbox.before.at[w][item]),
+                    load<Scope::device>(&inbox.after.at[w][item])};
     return seen;
   }
 

@@ -19,7 +19,8 @@ template <int shards = 4, int backoff_ns = 0, int padding_bytes = 256> class Sha
 
   // This block's shard cannot end the round without it, so its tally still names the round.
   BL_DEVICE explicit Sharded(State* state)
-      : state_(state), goal_(tally::round_start(load<Scope::device>(shard(block_rank() % shards)))) {}
+      : state_(state),
+        goal_(tally::round_start(load<Scope::device>(shard(block_rank() % shards)))) {}
   Sharded(const Sharded&) = delete;  // a copy would count rounds of its own
 
   BL_DEVICE void arrive() {

@@ -20,7 +20,8 @@ class Textbook {
     sync_block();  // thread 0 speaks for the block only once all of it has written
     if (thread_rank() == 0) {
       fence_sc<Scope::device>();  // __threadfence: the block's writes land before its arrival
-      const u32 before = fetch_add<Scope::device>(tally_, tally::share(block_rank(), grid_blocks()));
+      const u32 before =
+          fetch_add<Scope::device>(tally_, tally::share(block_rank(), grid_blocks()));
       wait_until<Scope::device>(tally_, Reached{}, tally::round_start(before) + tally::round);
       fence_sc<Scope::device>();  // __threadfence: later reads see the other blocks' writes
     }

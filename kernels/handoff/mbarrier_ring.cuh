@@ -18,7 +18,9 @@ template <class Ids> class MbarrierRing {
 
   // A fresh barrier passes a wait for parity 1, which gives group 0 the first turn.
   BL_DEVICE MbarrierRing(State* state, u32 group)
-      : own_((*state)[group % Ids::groups]), next_((*state)[(group + 1) % Ids::groups]), parity_(group == 0) {
+      : own_((*state)[group % Ids::groups]),
+        next_((*state)[(group + 1) % Ids::groups]),
+        parity_(group == 0) {
     if (thread_rank() == 0) state->init(Constant<warpgroup_threads>{});
     sync_block();  // nobody arrives on a barrier that is not there yet
   }

@@ -35,7 +35,9 @@ template <class Ids> class NotifyAll {
   }
 
  private:
-  BL_DEVICE static NamedBarrier barrier(u32 group) { return Ids::template barrier<Ids::groups>(group); }
+  BL_DEVICE static NamedBarrier barrier(u32 group) {
+    return Ids::template barrier<Ids::groups>(group);
+  }
 
   u32 group_;
 };

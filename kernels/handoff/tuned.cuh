@@ -15,7 +15,9 @@ template <class Ids> class Tuned {
   struct State {};
 
   BL_DEVICE Tuned(State*, u32 group)
-      : own_(Ids::template barrier<2>(group)), next_(Ids::template barrier<2>(group + 1)), group_(group) {}
+      : own_(Ids::template barrier<2>(group)),
+        next_(Ids::template barrier<2>(group + 1)),
+        group_(group) {}
 
   BL_DEVICE void set_up() {
     if (group_ == last) leave();

@@ -9,7 +9,8 @@
 namespace bl::harness {
 
 // Takes `2 * threads * max(payload_bytes, 4)` bytes of dynamic shared memory.
-template <class Barrier, u32 threads, u32 groups, class L> class BlockTrial : public OnChipTrial<L> {
+template <class Barrier, u32 threads, u32 groups, class L>
+class BlockTrial : public OnChipTrial<L> {
   using Base = OnChipTrial<L>;
   using Base::run;
   static constexpr u32 members = threads / groups;
@@ -31,16 +32,19 @@ template <class Barrier, u32 threads, u32 groups, class L> class BlockTrial : pu
       if (L::skewed) this->skew(threads - 1 - warp_rank(), round);  // warp 0 is the straggler
       if (L::busy_ops != 0 && group_.rank < 32) this->keep_busy();
     }
-    for (u32 word = 0; word != words; ++word) slot(self, round, word, words) = this->stamp(self, round, word);
+    for (u32 word = 0; word != words; ++word)
+      slot(self, round, word, words) = this->stamp(self, round, word);
 
-    this->meet_around_work(barrier_, this->template split_work<mode>(this->straggles(self, round + 1), round));
+    this->meet_around_work(
+        barrier_, this->template split_work<mode>(this->straggles(self, round + 1), round));
 
     // Checked, every other thread looks at the straggler, or at whoever would have been it.
     const u32 spread = self % 2 ? mix(run.seed, round) % threads : mix(self, round);
     const u32 peer = self - group_.rank + (checked ? spread % members : members - 1 - group_.rank);
     if (checked && (!this->expect_entered(self, peer, round) || !run.orders_memory)) return;
     for (u32 word = 0; word != words; ++word)
-      this->template expect<mode>(slot(peer, round, word, words), this->stamp(peer, round, word), self, peer, round);
+      this->template expect<mode>(slot(peer, round, word, words), this->stamp(peer, round, word),
+                                  self, peer, round);
   }
 
  private:

@@ -29,7 +29,7 @@ class BlocksTrial : public Trial {
     if constexpr (mode == Mode::loaded) skew(block_rank(), round);
     if constexpr (mode == Mode::checked) enter_with_a_late_warp(round);
     const u32 words = payload_words<mode>();
-    if (!run.orders_memory) return;
+    if (!run.orders_memory || words == 0) return;
     for (u32 word = thread_rank(); word < words; word += block_threads())
       slot(block_rank(), round, words)[word] = stamp(block_rank(), round, word);
   }
@@ -39,9 +39,11 @@ class BlocksTrial : public Trial {
     if constexpr (mode == Mode::bare) return;
     // Checked, a block's threads read all its peers between them. Each stays with one peer for a
     // few rounds, so that a missing acquire finds an old line in its cache.
-    const u32 distance = mode == Mode::checked ? thread_rank() + round / 8 * block_threads() : 0;
-    const u32 peer = (block_rank() + 1 + distance) % run.participants;
-    const u32 words = payload_words<mode>();
+    const u32 next = block_rank() + 1, words = payload_words<mode>();
+    if (words == 0) return;
+    const u32 peer = mode == Mode::checked
+                         ? (next + thread_rank() + round / 8 * block_threads()) % run.participants
+                         : (next == run.participants ? 0 : next);
     u32 seen = 0, expected = 0;
 #pragma unroll 4  // with no branch in it, so that the loads overlap
     for (u32 i = thread_rank(); i < (run.orders_memory ? words : 0); i += block_threads()) {

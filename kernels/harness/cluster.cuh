@@ -30,10 +30,12 @@ template <class Barrier, u32 threads, class L> class ClusterTrial : public OnChi
       if (L::busy_ops != 0 && warp_rank() == 0) this->keep_busy();
     }
     if (has_payload)
-      for_each_share<words>(thread_rank(), Constant<threads>{},
-                            [&](u32 word) { payload()[half + word] = this->stamp(self, round, word); });
+      for_each_share<words>(thread_rank(), Constant<threads>{}, [&](u32 word) {
+        payload()[half + word] = this->stamp(self, round, word);
+      });
 
-    this->meet_around_work(barrier_, this->template split_work<mode>(this->straggles(self, round + 1), round));
+    this->meet_around_work(
+        barrier_, this->template split_work<mode>(this->straggles(self, round + 1), round));
 
     // Checked, a block's threads read all its peers between them.
     const u32 peer = checked ? (thread_rank() + round) % run.participants : next_;
@@ -41,7 +43,8 @@ template <class Barrier, u32 threads, class L> class ClusterTrial : public OnChi
     const u32* theirs = chip::peer_pointer(payload(), peer) + half;
     if (has_payload)
       for_each_share<words>(threads - 1 - thread_rank(), Constant<threads>{}, [&](u32 word) {
-        this->template expect<mode>(theirs[word], this->stamp(peer, round, word), self, peer, round);
+        this->template expect<mode>(theirs[word], this->stamp(peer, round, word), self, peer,
+                                    round);
       });
   }
 

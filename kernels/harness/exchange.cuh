@@ -32,7 +32,8 @@ template <class Barrier> class ExchangeTrial : public BlocksTrial {
       const u32 before = ~word<mode>(block_before(), round, i);
       const u32 after = word<mode>(block_after(), round, i);
       const auto halo = barrier_.receive(i);
-      if (halo.before != before) report(stale_data, self, block_before(), round, before, halo.before);
+      if (halo.before != before)
+        report(stale_data, self, block_before(), round, before, halo.before);
       if (halo.after != after) report(stale_data, self, block_after(), round, after, halo.after);
     }
     sync_block();

@@ -14,9 +14,12 @@ template <class Step> BL_DEVICE void time_batches(u64* stamps, u32 samples, u32 
   }
 }
 
-template <class Fence> BL_DEVICE void time_fence(u64* stamps, u32 samples, u32 steps, u32* word, Fence fence) {
+template <class Fence>
+BL_DEVICE void time_fence(u64* stamps, u32 samples, u32 steps, u32* word, Fence fence) {
   if (word == nullptr) time_batches(stamps, samples, steps, [&](u32) { fence(); });
-  else time_batches(stamps, samples, steps, [&](u32 count) { store<Scope::device>(word, count), fence(); });
+  else
+    time_batches(stamps, samples, steps,
+                 [&](u32 count) { store<Scope::device>(word, count), fence(); });
 }
 
 }  // namespace bl::harness

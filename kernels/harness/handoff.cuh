@@ -11,7 +11,8 @@ namespace bl::harness {
 
 // A round is one turn for each group. `tile_turns` rounds make a tile; 0 is one tile for them all.
 // Takes `groups * max(payload_bytes, 512)` bytes of dynamic shared memory.
-template <class Turns, u32 groups, u32 tile_turns, class L> class HandoffTrial : public OnChipTrial<L> {
+template <class Turns, u32 groups, u32 tile_turns, class L>
+class HandoffTrial : public OnChipTrial<L> {
   using Base = OnChipTrial<L>;
   using Base::run;
   struct Witness { u32 threads_left; };
@@ -35,7 +36,8 @@ template <class Turns, u32 groups, u32 tile_turns, class L> class HandoffTrial :
     turns_.enter();
     if constexpr (mode == Mode::checked) witness_turn(round);
     else this->keep_busy();
-    if (mode != Mode::checked || run.orders_memory) read_payload<mode>(round), write_payload<mode>(round);
+    if (mode != Mode::checked || run.orders_memory)
+      read_payload<mode>(round), write_payload<mode>(round);
     turns_.leave();
   }
 
@@ -46,7 +48,8 @@ template <class Turns, u32 groups, u32 tile_turns, class L> class HandoffTrial :
 
  private:
   template <Mode mode>
-  static constexpr u32 words = mode == Mode::checked && L::words < warpgroup_threads ? warpgroup_threads : L::words;
+  static constexpr u32 words =
+      mode == Mode::checked && L::words < warpgroup_threads ? warpgroup_threads : L::words;
 
   BL_DEVICE static u32 rank() { return thread_rank() % warpgroup_threads; }
 
@@ -55,15 +58,18 @@ template <class Turns, u32 groups, u32 tile_turns, class L> class HandoffTrial :
   }
 
   template <Mode mode> BL_DEVICE void write_payload(u32 round) {
-    for_each_share<words<mode>>(rank(), Constant<warpgroup_threads>{},
-                                [&](u32 word) { slot(group_, word) = this->stamp(group_, round, word); });
+    for_each_share<words<mode>>(rank(), Constant<warpgroup_threads>{}, [&](u32 word) {
+      slot(group_, word) = this->stamp(group_, round, word);
+    });
   }
 
   template <Mode mode> BL_DEVICE void read_payload(u32 round) {
     const u32 previous = (group_ + groups - 1) % groups, its_round = round - (group_ == 0);
-    for_each_share<words<mode>>(warpgroup_threads - 1 - rank(), Constant<warpgroup_threads>{}, [&](u32 word) {
-      this->template expect<mode>(slot(previous, word), this->stamp(previous, its_round, word), group_, previous, round);
-    });
+    for_each_share<words<mode>>(
+        warpgroup_threads - 1 - rank(), Constant<warpgroup_threads>{}, [&](u32 word) {
+          this->template expect<mode>(slot(previous, word), this->stamp(previous, its_round, word),
+                                      group_, previous, round);
+        });
   }
 
   // Ends no tile, one, or one and some empty ones, with a group that is late for each step.
@@ -84,7 +90,8 @@ template <class Turns, u32 groups, u32 tile_turns, class L> class HandoffTrial :
     if (this->straggles(group_, round) && rank() == mix(run.seed, round, 1) % warpgroup_threads)
       spin_for(Base::late_cycles);
     const u32 turn = (round - run.first_round) * groups + group_;
-    const u32 seen = fetch_add<Scope::block>(&block_shared<Witness>().threads_left, 1) / warpgroup_threads;
+    const u32 seen =
+        fetch_add<Scope::block>(&block_shared<Witness>().threads_left, 1) / warpgroup_threads;
     if (seen != turn % (1u << 25)) this->report(wrong_order, group_, group_, round, turn, seen);
   }
 

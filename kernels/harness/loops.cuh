@@ -13,7 +13,8 @@ template <class T> BL_DEVICE void check_loop(const Run& run, const typename T::A
 }
 
 // Runs a warm-up pass and then the timed pass through the same code.
-template <class T, Mode mode> BL_DEVICE void time_loop(const Run& run, const typename T::Axes& axes) {
+template <class T, Mode mode>
+BL_DEVICE void time_loop(const Run& run, const typename T::Axes& axes) {
   const u32 before_setup = cycles();
   T trial(run, axes);
   if (trial.is_timer()) {
@@ -40,7 +41,8 @@ constexpr u32 tail_rounds = 1024;
 
 // Keeps the clock reading at the end of each round, for at most `tail_rounds`. They wait in
 // shared memory, because a release fence would have to wait for a global store.
-template <class T, Mode mode> BL_DEVICE void tail_loop(const Run& run, const typename T::Axes& axes) {
+template <class T, Mode mode>
+BL_DEVICE void tail_loop(const Run& run, const typename T::Axes& axes) {
   struct Readings { u32 cycles[tail_rounds]; };
   Readings& readings = block_shared<Readings>();
   T trial(run, axes);

@@ -45,7 +45,8 @@ template <class L> class OnChipTrial : public Trial {
     return (round + 1) * 0x10001u + writer * 0x101u + word;
   }
 
-  template <Mode mode> BL_DEVICE void expect(u32 seen, u32 expected, u32 reader, u32 writer, u32 round) {
+  template <Mode mode>
+  BL_DEVICE void expect(u32 seen, u32 expected, u32 reader, u32 writer, u32 round) {
     if constexpr (mode != Mode::checked) mismatch_ |= seen ^ expected;
     else if (seen != expected) report(stale_data, reader, writer, round, expected, seen);
   }
@@ -77,7 +78,8 @@ template <class L> class OnChipTrial : public Trial {
   }
 
   u32 mismatch_ = 0;
-  float sums_[4] = {float(run.seed), float(run.rounds), float(run.first_round), float(thread_rank())};
+  float sums_[4] = {float(run.seed), float(run.rounds), float(run.first_round),
+                    float(thread_rank())};
 };
 
 }  // namespace bl::harness

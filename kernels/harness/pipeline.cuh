@@ -24,7 +24,8 @@ class PipelineTrial : public OnChipTrial<L> {
   BL_DEVICE PipelineTrial(const Run& run, const Trial::Axes&)
       : Base(run), ring_(reinterpret_cast<typename Ring::State*>(dynamic_shared()), consumers) {
     if (!this->is_neighbour()) fill_source();
-    if constexpr (fills_card) meet_all_blocks(), start_ns_ = nanoseconds(), start_cycles_ = cycles();
+    if constexpr (fills_card)
+      meet_all_blocks(), start_ns_ = nanoseconds(), start_cycles_ = cycles();
   }
 
   BL_DEVICE bool is_timer() const { return block_rank() == 0 && thread_rank() == producer_threads; }
@@ -32,7 +33,8 @@ class PipelineTrial : public OnChipTrial<L> {
   template <Mode mode> BL_DEVICE void round(u32 round) {
     if (this->is_neighbour()) return;
     if (is_producer_) {
-      if (mode == Mode::checked && mix(run.seed, round, 2) % (8 * producer_threads) == thread_rank())
+      if (mode == Mode::checked &&
+          mix(run.seed, round, 2) % (8 * producer_threads) == thread_rank())
         spin_for(Base::late_cycles);
       ring_.push(source() + first_vector(block_rank()));
     } else {
@@ -51,7 +53,9 @@ class PipelineTrial : public OnChipTrial<L> {
  private:
   BL_DEVICE Vector* source() const { return static_cast<Vector*>(run.payload); }
   BL_DEVICE u32 first_vector(u32 block) const { return (block * tiles + tile_) * vectors; }
-  BL_DEVICE u32 word_of(u32 vector, u32 word) const { return 4 * vector + word + run.first_round + 1; }
+  BL_DEVICE u32 word_of(u32 vector, u32 word) const {
+    return 4 * vector + word + run.first_round + 1;
+  }
 
   BL_DEVICE void fill_source() {
     for (u32 i = thread_rank(); i < tiles * vectors; i += block_threads()) {
@@ -65,8 +69,10 @@ class PipelineTrial : public OnChipTrial<L> {
   template <Mode mode> BL_DEVICE void consume(u32 round) {
     const u32 rank = thread_rank() - producer_threads, warp = rank / 32;
     const u32 place = block_rank() % cluster_blocks;
-    const u32 first = first_vector(block_rank() - place + (place + cluster_blocks - 1) % cluster_blocks);
-    if (mode == Mode::checked && block_rank() == 0 && lane_rank() == 0) this->enter_round(warp, round);
+    const u32 first =
+        first_vector(block_rank() - place + (place + cluster_blocks - 1) % cluster_blocks);
+    if (mode == Mode::checked && block_rank() == 0 && lane_rank() == 0)
+      this->enter_round(warp, round);
     const Vector* tile = ring_.front();
     if constexpr (mode == Mode::checked) {
       if (this->straggles(warp, round) && lane_rank() == round % 32) spin_for(Base::late_cycles);
@@ -84,7 +90,9 @@ class PipelineTrial : public OnChipTrial<L> {
     ring_.pop();
   }
 
-  BL_DEVICE void meet_all_blocks() { grid::Counter<>(&static_cast<State*>(run.state)->all_blocks).sync(); }
+  BL_DEVICE void meet_all_blocks() {
+    grid::Counter<>(&static_cast<State*>(run.state)->all_blocks).sync();
+  }
 
   // SMs do not share the memory evenly, so block 0's pace is not the card's. The sample becomes the
   // mean round from the common start to the last block's end.
@@ -93,7 +101,8 @@ class PipelineTrial : public OnChipTrial<L> {
     if (!is_timer() || timed_rounds_ == 0) return;
     Sample& sample = *run.sample;
     sample.end_ns = sample.start_ns + (nanoseconds() - start_ns_) * run.rounds / timed_rounds_;
-    sample.end_cycles = sample.start_cycles + u32(u64(cycles() - start_cycles_) * run.rounds / timed_rounds_);
+    sample.end_cycles =
+        sample.start_cycles + u32(u64(cycles() - start_cycles_) * run.rounds / timed_rounds_);
   }
 
   // The shuffle tells the compiler that a warp has one role.

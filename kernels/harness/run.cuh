@@ -56,7 +56,7 @@ struct Run {
   u32 orders_memory;           // 0 where the header declares that it orders nothing
 };
 
-enum SkewPattern : u32 { straggler, random_skew };
+enum SkewPattern : u32 { straggler, random_skew, everyone };
 
 // A bare round holds the barrier and nothing else. A loaded one adds payload, skew and work.
 enum class Mode { bare, loaded, checked };

@@ -73,7 +73,8 @@ class TeamTrial : public Trial {
  private:
   BL_DEVICE team::Team nth_team(u32 index, const Axes& axes) const {
     const u32 span = axes.stride * run.participants;
-    return {axes.first + index / axes.stride * span + index % axes.stride, axes.stride, run.participants};
+    return {axes.first + index / axes.stride * span + index % axes.stride, axes.stride,
+            run.participants};
   }
 
   BL_DEVICE u32 team_of(u32 pe, const Axes& axes) const {

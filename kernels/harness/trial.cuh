@@ -52,12 +52,13 @@ class Trial {
     if (run.skew_cycles == 0) return;
     if (run.skew_pattern == random_skew)
       spin_for(u32(u64(mix(run.seed, participant, round)) * run.skew_cycles >> 32));
-    else if (participant == run.participants - 1)
+    else if (participant == run.participants - 1 || run.skew_pattern == everyone)
       spin_for(run.skew_cycles);
   }
 
   // Meets, with the round's work between arrive and wait where the barrier separates the two.
-  template <class Barrier> BL_DEVICE void meet_around_work(Barrier& barrier, u32 work_cycles) const {
+  template <class Barrier>
+  BL_DEVICE void meet_around_work(Barrier& barrier, u32 work_cycles) const {
     if (work_cycles == 0) return barrier.sync();
     if constexpr (splits<Barrier>) {
       barrier.arrive();

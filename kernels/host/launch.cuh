@@ -68,14 +68,17 @@ template <class Barrier> struct Parameter<StateOf<Barrier>> {
 
   static StateOf<Barrier> checked(StateMemory given, const LaunchShape& shape) {
     if (const size_t bytes = given.address ? given.bytes : 0; bytes < sizeof(State))
-      throw LaunchError("the state is too small: " + to_string(bytes) + " bytes, not " + to_string(sizeof(State)));
+      throw LaunchError("the state is too small: " + to_string(bytes) + " bytes, not " +
+                        to_string(sizeof(State)));
     if (reinterpret_cast<std::uintptr_t>(given.address) % alignof(State) != 0)
       throw LaunchError("the state is not aligned to " + to_string(alignof(State)) + " bytes");
     if (count(shape.blocks) > max_blocks_of<Barrier>)
-      throw LaunchError("the barrier takes at most " + to_string(max_blocks_of<Barrier>) + " blocks, not " +
-                        to_string(count(shape.blocks)));
-    if (needs_whole_warps<Barrier> && count(shape.threads) % of_this_card(BL_ATTRIBUTE(WarpSize, WarpSize)) != 0)
-      throw LaunchError("the barrier needs whole warps, and " + to_string(count(shape.threads)) + " threads are not");
+      throw LaunchError("the barrier takes at most " + to_string(max_blocks_of<Barrier>) +
+                        " blocks, not " + to_string(count(shape.blocks)));
+    if (needs_whole_warps<Barrier> &&
+        count(shape.threads) % of_this_card(BL_ATTRIBUTE(WarpSize, WarpSize)) != 0)
+      throw LaunchError("the barrier needs whole warps, and " + to_string(count(shape.threads)) +
+                        " threads are not");
     return {static_cast<State*>(given.address)};
   }
 };
@@ -105,7 +108,8 @@ template <class... Parameters>
 unsigned resident_blocks(void (*kernel)(Parameters...), dim3 threads, size_t shared_bytes = 0) {
   int per_sm;
   launching::require(BL_RUNTIME(OccupancyMaxActiveBlocksPerMultiprocessor)(
-      &per_sm, reinterpret_cast<const void*>(kernel), int(launching::count(threads)), shared_bytes));
+      &per_sm, reinterpret_cast<const void*>(kernel), int(launching::count(threads)),
+      shared_bytes));
   return per_sm * sm_count();
 }
 
@@ -116,13 +120,16 @@ void safe_launch(void (*kernel)(Parameters...), const LaunchShape& shape,
                  typename launching::Parameter<Parameters>::Given... given) {
   using namespace launching;
   std::tuple<Parameters...> values{Parameter<Parameters>::checked(given, shape)...};
-  if (const unsigned room = resident_blocks(kernel, shape.threads, shape.shared_bytes); count(shape.blocks) > room)
-    throw LaunchError(to_string(count(shape.blocks)) + " blocks of " + to_string(count(shape.threads)) +
-                      " threads cannot be resident: at most " + to_string(room) + " fit");
+  if (const unsigned room = resident_blocks(kernel, shape.threads, shape.shared_bytes);
+      count(shape.blocks) > room)
+    throw LaunchError(to_string(count(shape.blocks)) + " blocks of " +
+                      to_string(count(shape.threads)) + " threads cannot be resident: at most " +
+                      to_string(room) + " fit");
   std::apply([&](auto&... value) {
     void* addresses[] = {&value..., nullptr};
-    require(BL_RUNTIME(LaunchCooperativeKernel)(reinterpret_cast<const void*>(kernel), shape.blocks, shape.threads,
-                                                addresses, shape.shared_bytes, shape.stream));
+    require(BL_RUNTIME(LaunchCooperativeKernel)(reinterpret_cast<const void*>(kernel), shape.blocks,
+                                                shape.threads, addresses, shape.shared_bytes,
+                                                shape.stream));
   }, values);
 }
 

@@ -26,11 +26,17 @@ BL_INTEGER(char); BL_INTEGER(short); BL_INTEGER(int); BL_INTEGER(long); BL_INTEG
 #undef BL_INTEGER
 
 template <class T> constexpr Parameter described = {kind<T>, sizeof(T), false, 1, ~0ull};
-template <class T> constexpr Parameter described<T*> = {kind<T>, sizeof(T), true, alignof(T), ~0ull};
+template <class T>
+constexpr Parameter described<T*> = {kind<T>, sizeof(T), true, alignof(T), ~0ull};
 template <> constexpr Parameter described<void*> = {'V', 0, true, 1, ~0ull};
 template <> constexpr Parameter described<const void*> = described<void*>;
-template <class B> constexpr Parameter described<StateOf<B>> = {
-    's', sizeof(typename B::State), true, alignof(typename B::State), max_blocks_of<B>, needs_whole_warps<B>};
+template <class B>
+constexpr Parameter described<StateOf<B>> = {'s',
+                                             sizeof(typename B::State),
+                                             true,
+                                             alignof(typename B::State),
+                                             max_blocks_of<B>,
+                                             needs_whole_warps<B>};
 
 template <class Kernel> struct Table;
 template <class... Parameters> struct Table<void(Parameters...)> {

@@ -13,7 +13,8 @@ namespace bl::pipeline {
 
 // A block's consumers get what the block before it pushed. So a block's `empty` barriers speak of
 // the next block's stages: nobody can wait on a peer's barrier.
-template <u32 cluster_blocks, u32 stages, u32 bytes> class BulkPeer : public StageRing<stages, bytes> {
+template <u32 cluster_blocks, u32 stages, u32 bytes>
+class BulkPeer : public StageRing<stages, bytes> {
   using Ring = StageRing<stages, bytes>;
   static_assert(cluster_blocks >= 2 && cluster_blocks <= 16, "a cluster size must be 2 to 16");
 

@@ -7,7 +7,9 @@ BL_DEVICE u32 thread_rank() {
   return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
 }
 BL_DEVICE u32 block_threads() { return blockDim.x * blockDim.y * blockDim.z; }
-BL_DEVICE u32 block_rank() { return blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z); }
+BL_DEVICE u32 block_rank() {
+  return blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z);
+}
 BL_DEVICE u32 grid_blocks() { return gridDim.x * gridDim.y * gridDim.z; }
 
 // Meets and orders memory among all threads of the block.

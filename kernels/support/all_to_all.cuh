@@ -13,7 +13,8 @@ template <class Signals> class AllToAll {
   // Rounds alternate: a fast block's next signal may overtake a slow block's signal for this round.
   struct State { typename Signals::Barrier barriers[2]; };
 
-  BL_DEVICE explicit AllToAll(State* state) : now_{&state->barriers[0], 0}, next_{&state->barriers[1], 0} {
+  BL_DEVICE explicit AllToAll(State* state)
+      : now_{&state->barriers[0], 0}, next_{&state->barriers[1], 0} {
     if (thread_rank() == 0)
       for (auto& barrier : state->barriers) barrier.init(Signals::arrivals());
     publish_mbarriers();

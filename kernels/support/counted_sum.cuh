@@ -36,7 +36,8 @@ template <u32 crowd = blocks_a_counter> class CountedSum {
       board_.learn();
       board_.pause();
       const u64 goal = memo_.before_this + members_;
-      const u64 seen = warp_wait_until<Scope::device>(board_.watched(memo_.slot), SameCount{}, goal);
+      const u64 seen =
+          warp_wait_until<Scope::device>(board_.watched(memo_.slot), SameCount{}, goal);
       if (speaks_) *total_ = u32(seen >> 32) - u32(goal >> 32);
       memo_ = {memo_.before_next, seen, memo_.slot ^ 1};
     }

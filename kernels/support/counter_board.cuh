@@ -23,6 +23,10 @@ template <class Word, u32 crowd> class CounterBoard {
   BL_DEVICE explicit CounterBoard(State* state)
       : crowded_(grid_blocks() > crowd && block_threads() >= max_shards),
         adds_(pin(thread_rank() < copies())),
+        pause_eighths_(shuffle(crowded_                    ? 5u
+                               : grid_blocks() > crowd / 4 ? 3u
+                                                           : 0u,
+                               0, warp_size())),
         target_(pin_global(counter(state, own_shard(), thread_rank() % copies()))),
         watched_(counter(state, watched_shard(), place_in_shard() % copies())) {}
 
@@ -54,10 +58,10 @@ template <class Word, u32 crowd> class CounterBoard {
     watched_ = on_side(watched_, sides_.near_side());
   }
 
-  // Polls slow the arrivals that they wait for, so a crowd first gives its arrivals time to land:
-  // a little over the one-way trip to the far side, as this card measured it.
+  // A poll that leaves before the arrivals have landed costs a round trip, and slows them. So a
+  // large grid first waits for part of a far round trip, as this card measured it.
   BL_DEVICE void pause() const {
-    if (crowded_) spin_until(cycles() + sides_.far_cycles() * 5 / 8);
+    if (pause_eighths_ != 0) spin_until(cycles() + sides_.far_cycles() * pause_eighths_ / 8);
   }
 
  private:
@@ -72,6 +76,7 @@ template <class Word, u32 crowd> class CounterBoard {
   }
 
   bool crowded_, adds_;
+  u32 pause_eighths_;
   Word *target_, *watched_;
   u32 rounds_ = 0;
   SideFinder sides_;

@@ -131,7 +131,8 @@ template <class Partial> class Gathered {
     Partial read = Partial::none();
     const u32 step = block_threads();
 #pragma unroll 1
-    for (u32 first = uniform_warp_rank() * warp_size() + step; first < grid_blocks(); first += step) {
+    for (u32 first = uniform_warp_rank() * warp_size() + step; first < grid_blocks();
+         first += step) {
       const u32 block = first + lane_rank();
       read = read + await(slot_of(block) + half(round_), tag(round_) & tag_mask(block));
     }

@@ -12,7 +12,8 @@ struct Group {
 
   // The lanes of the caller's warp: fewer than a warp's only at the end of a block.
   BL_DEVICE u32 lanes() const {
-    return threads % warp_size() == 0 ? warp_size() : least(warp_size(), threads - (rank - lane_rank()));
+    return threads % warp_size() == 0 ? warp_size()
+                                      : least(warp_size(), threads - (rank - lane_rank()));
   }
   BL_DEVICE u32 warps() const { return (threads + warp_size() - 1) / warp_size(); }
 };

@@ -19,7 +19,8 @@ struct RankInCluster { u32 value; };
 // Shares the cluster's ranks among `callers` threads, of which this is number `caller`.
 template <class Action> BL_DEVICE void for_my_peers(u32 caller, u32 callers, Action action) {
 #pragma unroll 1
-  for (u32 rank = caller; rank < chip::cluster_blocks(); rank += callers) action(RankInCluster{rank});
+  for (u32 rank = caller; rank < chip::cluster_blocks(); rank += callers)
+    action(RankInCluster{rank});
 }
 
 // The same mbarrier in a block of this cluster, which must have initialised it and not have exited.
@@ -36,8 +37,12 @@ template <int arch = sm> class PeerMbarrier {
   BL_DEVICE void arrive_expect_tx(TxBytes bytes) const {
     chip::mbarrier_arrive_expect_tx_peer<scope, order>(word_, rank_, bytes.value);
   }
-  BL_DEVICE void expect_tx(TxBytes bytes) const { chip::mbarrier_expect_tx_peer(word_, rank_, bytes.value); }
-  BL_DEVICE void complete_tx(TxBytes bytes) const { chip::mbarrier_complete_tx_peer(word_, rank_, bytes.value); }
+  BL_DEVICE void expect_tx(TxBytes bytes) const {
+    chip::mbarrier_expect_tx_peer(word_, rank_, bytes.value);
+  }
+  BL_DEVICE void complete_tx(TxBytes bytes) const {
+    chip::mbarrier_complete_tx_peer(word_, rank_, bytes.value);
+  }
 
   BL_DEVICE void arrive_if(bool condition) const {
     if (condition) arrive();
@@ -94,14 +99,18 @@ template <int arch = sm> class BasicMbarrier {
     return peer(RankInCluster{rank});
   }
   BL_DEVICE PeerMbarrier<arch> peer(RankInCluster rank) { return {&word_, rank}; }
-  template <u32 n> BL_DEVICE PeerMbarrier<arch> peer(Constant<n> rank) { return peer(ClusterRank(rank).value); }
+  template <u32 n> BL_DEVICE PeerMbarrier<arch> peer(Constant<n> rank) {
+    return peer(ClusterRank(rank).value);
+  }
 
   // Whether the phase has ended. `peek` never blocks; `try_wait` may, for a while.
   // Data from another block needs Scope::cluster.
-  template <Scope scope = Scope::block, Order order = Order::acquire> BL_DEVICE bool peek(u32 phase) {
+  template <Scope scope = Scope::block, Order order = Order::acquire>
+  BL_DEVICE bool peek(u32 phase) {
     return chip::mbarrier_test_wait<scope, order>(&word_, phase % 2);
   }
-  template <Scope scope = Scope::block, Order order = Order::acquire> BL_DEVICE bool try_wait(u32 phase) {
+  template <Scope scope = Scope::block, Order order = Order::acquire>
+  BL_DEVICE bool try_wait(u32 phase) {
     return chip::mbarrier_try_wait<scope, order>(&word_, phase % 2);
   }
   template <Scope scope = Scope::block, Order order = Order::acquire>
@@ -110,7 +119,8 @@ template <int arch = sm> class BasicMbarrier {
   }
 
   // Blocks, by try_wait where the card has it.
-  template <Scope scope = Scope::block, Order order = Order::acquire> BL_DEVICE void wait(u32 phase) {
+  template <Scope scope = Scope::block, Order order = Order::acquire>
+  BL_DEVICE void wait(u32 phase) {
     if constexpr (arch >= 90) until(phase, [&] { return try_wait<scope, order>(phase); });
     else spin<scope, order>(phase);
   }
@@ -120,7 +130,8 @@ template <int arch = sm> class BasicMbarrier {
     until(phase, [&] { return try_wait<scope, order>(phase); },
           [&] { return try_wait<scope, order>(phase, suspend_ns); });
   }
-  template <Scope scope = Scope::block, Order order = Order::acquire> BL_DEVICE void spin(u32 phase) {
+  template <Scope scope = Scope::block, Order order = Order::acquire>
+  BL_DEVICE void spin(u32 phase) {
     until(phase, [&] { return peek<scope, order>(phase); });
   }
 
@@ -136,7 +147,8 @@ template <int arch = sm> class BasicMbarrier {
 
  private:
   // A wait that succeeds at once pays nothing for the bound, not even a jump over it.
-  template <class First, class Later> BL_DEVICE static void until(u32 phase, First ended_at_once, Later ended) {
+  template <class First, class Later>
+  BL_DEVICE static void until(u32 phase, First ended_at_once, Later ended) {
     chip::hint_frequency<1000>();
     if (!ended_at_once()) {
       chip::hint_frequency<1>();
@@ -146,7 +158,9 @@ template <int arch = sm> class BasicMbarrier {
     chip::hint_frequency<1000>();
   }
 
-  template <class Attempt> BL_DEVICE static void until(u32 phase, Attempt ended) { until(phase, ended, ended); }
+  template <class Attempt> BL_DEVICE static void until(u32 phase, Attempt ended) {
+    until(phase, ended, ended);
+  }
 
   u64 word_;
 };

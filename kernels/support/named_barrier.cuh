@@ -18,7 +18,8 @@ BL_CHECKED(ThreadCount, n == 1 || (n % 32 == 0 && n >= 32 && n <= 1024),
 
 class NamedBarrier {
  public:
-  BL_DEVICE NamedBarrier(ReservedId id, ThreadCount threads) : id_(id.value), threads_(threads.value) {}
+  BL_DEVICE NamedBarrier(ReservedId id, ThreadCount threads)
+      : id_(id.value), threads_(threads.value) {}
   BL_DEVICE NamedBarrier(UserId id, ThreadCount threads)
       : id_(first_user_id + id.value), threads_(threads.value) {}
 

@@ -13,7 +13,9 @@ template <class Bits, class Combine> struct IntegerPartial {
   Bits bits;
 
   BL_DEVICE static IntegerPartial none() { return {0}; }
-  BL_DEVICE IntegerPartial operator+(IntegerPartial other) const { return {Combine{}(bits, other.bits)}; }
+  BL_DEVICE IntegerPartial operator+(IntegerPartial other) const {
+    return {Combine{}(bits, other.bits)};
+  }
   BL_DEVICE IntegerPartial over_warp() const { return {warp_fold(bits, Combine{})}; }
 };
 

@@ -17,7 +17,8 @@ enum Operation { sum, minimum, maximum };
 
 template <bool condition, class Then, class Else> struct Choose { using type = Then; };
 template <class Then, class Else> struct Choose<false, Then, Else> { using type = Else; };
-template <bool condition, class Then, class Else> using If = typename Choose<condition, Then, Else>::type;
+template <bool condition, class Then, class Else>
+using If = typename Choose<condition, Then, Else>::type;
 
 template <class T> constexpr bool is_float = T(1) / 2 != 0;
 template <class T> using BitsOf = If<sizeof(T) == 4, u32, u64>;

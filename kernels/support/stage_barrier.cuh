@@ -11,7 +11,8 @@ template <class Flag, int count> struct StageFlags { Flag* flag[count]; };
 // Launch it with one thread on each PE, plainly or, from sm_90, as a dependent of the stage before.
 // It zeroes this PE's flags before it arrives, so no peer's next stage can find them still set.
 template <class Link, class Counter, class Flag, int flag_count>
-BL_DEVICE void between_stages(Link link, Counter* arrivals, const StageFlags<Flag, flag_count>& flags) {
+BL_DEVICE void between_stages(Link link, Counter* arrivals,
+                              const StageFlags<Flag, flag_count>& flags) {
   BL_REQUIRE(block_threads() == 1, "the stage barrier takes one thread");
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   launch_dependents();    // the next stage may set itself up while this one waits

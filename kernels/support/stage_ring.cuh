@@ -56,7 +56,8 @@ template <u32 stages, u32 bytes> class StageRing {
   }
 
   // The producers copy a tile between them, with several loads in flight each.
-  BL_DEVICE static void copy_through_registers(Vector* __restrict__ to, const Vector* __restrict__ from) {
+  BL_DEVICE static void copy_through_registers(Vector* __restrict__ to,
+                                               const Vector* __restrict__ from) {
     for_my_vectors([&](u32 i) { to[i] = from[i]; });
   }
 

@@ -16,7 +16,9 @@ namespace bl::team {
 
 template <class Link, class Caller> struct DirectFor { using type = Direct<Link, Caller>; };
 template <class Link> struct DirectFor<Link, Wave> { using type = DirectThreads<Link, Wave>; };
-template <class Link> struct DirectFor<Link, Workgroup> { using type = DirectWaves<Link, Workgroup>; };
+template <class Link> struct DirectFor<Link, Workgroup> {
+  using type = DirectWaves<Link, Workgroup>;
+};
 
 template <class Link, class Caller = Workgroup, int atomic_from = 64> class BySize {
   static_assert(atomic_from <= max_slots + 1, "the direct barriers have only max_slots slots");

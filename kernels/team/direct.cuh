@@ -14,7 +14,8 @@ template <class Link, class Caller = Workgroup> class Direct {
  public:
   using State = Slots;
 
-  BL_DEVICE Direct(Link link, State* state, Team team) : me_(link, team, max_slots), state_(state) {}
+  BL_DEVICE Direct(Link link, State* state, Team team)
+      : me_(link, team, max_slots), state_(state) {}
   BL_DEVICE Direct(Link link, State* state) : Direct(link, state, world(link)) {}
 
   BL_DEVICE void sync() {

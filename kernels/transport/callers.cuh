@@ -14,7 +14,9 @@ struct Thread {
 // Any one wave, 32 or 64 wide, or the partial wave that ends a workgroup.
 struct Wave {
   BL_DEVICE static u32 rank() { return lane_rank(); }
-  BL_DEVICE static u32 size() { return least(warp_size(), block_threads() - warp_rank() * warp_size()); }
+  BL_DEVICE static u32 size() {
+    return least(warp_size(), block_threads() - warp_rank() * warp_size());
+  }
   BL_DEVICE static void meet() { sync_warp(size()); }
 };
 

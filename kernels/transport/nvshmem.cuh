@@ -26,11 +26,15 @@ struct Nvshmem {
   BL_DEVICE u32 pes() const { return nvshmem_n_pes(); }
 
   // A single word travels by value, so there is no source to wait for.
-  template <class T> BL_DEVICE void put(T* word, Same<T> value, u32 pe) { put_nbi(word, value, pe); }
+  template <class T> BL_DEVICE void put(T* word, Same<T> value, u32 pe) {
+    put_nbi(word, value, pe);
+  }
   BL_DEVICE void put_nbi(u32* word, u32 value, u32 pe) { nvshmem_uint_p(word, value, pe); }
   BL_DEVICE void put_nbi(u64* word, u64 value, u32 pe) { nvshmem_ulonglong_p(word, value, pe); }
 
-  BL_DEVICE void atomic_add(u32* word, u32 value, u32 pe) { nvshmem_uint_atomic_add(word, value, pe); }
+  BL_DEVICE void atomic_add(u32* word, u32 value, u32 pe) {
+    nvshmem_uint_atomic_add(word, value, pe);
+  }
   BL_DEVICE void atomic_add(u64* word, u64 value, u32 pe) {
     nvshmem_ulonglong_atomic_add(word, value, pe);
   }

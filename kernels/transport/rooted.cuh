@@ -16,7 +16,8 @@ template <class Link> BL_DEVICE void await_release(Link& link, u64* flag) {
 }
 
 // A member's whole part in the direct protocols.
-template <class Link, class Caller> BL_DEVICE void visit_root(Member<Link, Caller>& me, Slots* state) {
+template <class Link, class Caller>
+BL_DEVICE void visit_root(Member<Link, Caller>& me, Slots* state) {
   fence<Scope::system, Order::release>();  // this PE's writes land before its flag does
   me.link.put(&state->slot[me.rank], 1, me.team.first);
   await_release(me.link, &state->slot[0]);

@@ -17,7 +17,9 @@ template <class Map> class Stores : public Map {
   static constexpr bool puts_are_stores = true;
 
   // Returns once the source may be reused, which for a register is at once.
-  template <class T> BL_DEVICE void put(T* word, Same<T> value, u32 pe) { put_nbi(word, value, pe); }
+  template <class T> BL_DEVICE void put(T* word, Same<T> value, u32 pe) {
+    put_nbi(word, value, pe);
+  }
 
   template <class T> BL_DEVICE void put_nbi(T* word, Same<T> value, u32 pe) {
     store<Scope::system>(at(word, pe), value);

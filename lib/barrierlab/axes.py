@@ -68,7 +68,7 @@ AXES = {
     "threads": Axis("threads in a block", upto(1024, 1)),
     "payload_bytes": Axis("bytes that a participant passes on each round", upto(1 << 20, step=4)),
     "skew_ns": Axis("how late an arrival is", upto(1_000_000)),
-    "skew_pattern": Axis("one late participant, or all at random", words=("straggler", "random")),
+    "skew_pattern": Axis("who is late", words=("straggler", "random", "everyone")),
     "traffic": Axis("background load", words=("none", "dram_read", "dram_write", "atomics")),
     "work_ns": Axis("work between arrive and wait", upto(1_000_000)),
     "grids": Axis("independent grids at once, each with its own barrier", upto(8, 1)),

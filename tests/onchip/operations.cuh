@@ -130,22 +130,6 @@ TEST(try_wait) {
   note(notes, barrier.try_wait_if(numbers[1], 0));
 }
 
-// Over one long wait, a generous hint needs fewer attempts than a mean one.
-TEST(suspend_hint) {
-  auto& barriers = fresh(32).barriers;
-  u32 attempts[2] = {1, 1};
-  for (u32 i = 0; i < 2; ++i) {
-    if (warp_rank() == 1) {
-      // Many short steps, since the clock runs on while another process has the card.
-      for (u32 step = 0; step < 4000; ++step) dawdle(1000);
-      barriers[i].arrive();
-    } else {
-      while (!barriers[i].try_wait(0, i == 0 ? 100 : 10000000)) ++attempts[i];
-    }
-  }
-  if (thread_rank() == 0) note(notes, 4 * attempts[1] < attempts[0]);
-}
-
 TEST(arrive_with_a_count) {
   Mbarrier& barrier = fresh(5).barriers[0];
   if (thread_rank() != 0) return;

@@ -12,7 +12,9 @@ BL_DEVICE u32 shared_address(const void* shared) { return u32(__cvta_generic_to_
 template <int arch = sm> BL_DEVICE u32 peer_address(const void* shared, u32 rank) {
   static_assert(arch >= 90, "reaching a cluster peer needs sm_90");
   u32 address;
-  asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(address) : "r"(shared_address(shared)), "r"(rank));
+  asm("mapa.shared::cluster.u32 %0, %1, %2;"
+      : "=r"(address)
+      : "r"(shared_address(shared)), "r"(rank));
   return address;
 }
 

@@ -17,7 +17,8 @@ template <int arch = sm> BL_DEVICE void cp_async_16(void* shared, const void* gl
 template <int arch = sm> BL_DEVICE void cp_async_arrive_noinc(u64* word) {
   static_assert(arch >= 80, "the cp.async arrival needs sm_80");
   inject_delay();
-  asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(shared_address(word)) : "memory");
+  asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(shared_address(word))
+               : "memory");
 }
 
 // The same, but first adds one pending arrival, so the barrier's count does not include it.
@@ -32,18 +33,22 @@ template <int arch = sm> BL_DEVICE void cp_async_arrive(u64* word) {
 template <int arch = sm> BL_DEVICE bool elect_one() {
   static_assert(arch >= 90, "elect needs sm_90");
   u32 elected;
-  asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p; }" : "=r"(elected));
+  asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p; }"
+               : "=r"(elected));
   return elected;
 }
 
 // Bulk copies run in the async proxy and complete `bytes` on the destination block's `word`, with
 // a release at cluster scope. Addresses and size are multiples of 16.
-template <int arch = sm> BL_DEVICE void bulk_copy(void* shared, const void* global, u32 bytes, u64* word) {
+template <int arch = sm>
+BL_DEVICE void bulk_copy(void* shared, const void* global, u32 bytes, u64* word) {
   static_assert(arch >= 90, "bulk copies need sm_90");
   inject_delay();
-  asm volatile("cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
-               "r"(shared_address(shared)), "l"(__cvta_generic_to_global(global)), "r"(bytes),
-               "r"(shared_address(word)) : "memory");
+  asm volatile(
+      "cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+          shared_address(shared)),
+      "l"(__cvta_generic_to_global(global)), "r"(bytes), "r"(shared_address(word))
+      : "memory");
 }
 
 // From this block's `from` to block `rank`'s `to`. That block must be another one.
@@ -51,9 +56,11 @@ template <int arch = sm>
 BL_DEVICE void bulk_copy_to_peer(void* to, const void* from, u32 bytes, u64* word, u32 rank) {
   static_assert(arch >= 90, "bulk copies need sm_90");
   inject_delay();
-  asm volatile("cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
-               "r"(peer_address<arch>(to, rank)), "r"(shared_address(from)), "r"(bytes),
-               "r"(peer_address<arch>(word, rank)) : "memory");
+  asm volatile(
+      "cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+          "r"(peer_address<arch>(to, rank)),
+      "r"(shared_address(from)), "r"(bytes), "r"(peer_address<arch>(word, rank))
+      : "memory");
 }
 
 // Orders threads' accesses to this block's shared memory with those of bulk copies.
@@ -72,7 +79,8 @@ template <int arch = sm> BL_DEVICE void fence_async_proxy_global() {
 
 // Writes block `rank`'s `slot`, then completes sizeof(T) bytes on its `word`. The completion
 // releases this one store at cluster scope, so it needs no fence. The cluster has 2 blocks or more.
-template <class T, int arch = sm> BL_DEVICE void store_async(T* slot, Same<T> value, u64* word, u32 rank) {
+template <class T, int arch = sm>
+BL_DEVICE void store_async(T* slot, Same<T> value, u64* word, u32 rank) {
   static_assert(arch >= 90, "st.async needs sm_90");
   static_assert(sizeof(T) == 4 || sizeof(T) == 8, "st.async takes 32 or 64 bits");
   static_assert(T(1) / 2 == 0, "st.async takes integers: bit_cast a float");

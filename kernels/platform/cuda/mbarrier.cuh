@@ -18,7 +18,8 @@ template <Scope scope, Order order, Order strong> BL_DEVICE void require_qualifi
 template <int arch = sm> BL_DEVICE void mbarrier_init(u64* word, u32 count) {
   static_assert(arch >= 80, "mbarrier init needs sm_80");
   inject_delay();
-  asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(shared_address(word)), "r"(count) : "memory");
+  asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(shared_address(word)), "r"(count)
+               : "memory");
 }
 
 template <int arch = sm> BL_DEVICE void mbarrier_inval(u64* word) {
@@ -43,7 +44,8 @@ template <Scope scope, Order order, int arch = sm> BL_DEVICE void mbarrier_arriv
   asm volatile("mbarrier." kind "%0%1.shared::" space ".b64 _, [%2], %3;" ::BL_QUALIFIERS,   \
                "r"(address), "r"(operand) : "memory")
 
-template <Scope scope, Order order, int arch = sm> BL_DEVICE void mbarrier_arrive(u64* word, u32 count) {
+template <Scope scope, Order order, int arch = sm>
+BL_DEVICE void mbarrier_arrive(u64* word, u32 count) {
   BL_ARRIVE("arrive with a count", "arrive", "cta", shared_address(word), count);
 }
 
@@ -60,7 +62,8 @@ BL_DEVICE void mbarrier_arrive_expect_tx(u64* word, u32 bytes) {
 
 template <Scope scope, Order order, int arch = sm>
 BL_DEVICE void mbarrier_arrive_expect_tx_peer(u64* word, u32 rank, u32 bytes) {
-  BL_ARRIVE("arrive_expect_tx", "arrive.expect_tx", "cluster", peer_address<arch>(word, rank), bytes);
+  BL_ARRIVE("arrive_expect_tx", "arrive.expect_tx", "cluster", peer_address<arch>(word, rank),
+            bytes);
 }
 
 // These change the pending bytes alone, and order nothing.
@@ -99,13 +102,15 @@ template <int arch = sm> BL_DEVICE void mbarrier_complete_tx_peer(u64* word, u32
   return ended
 
 // Never blocks.
-template <Scope scope, Order order, int arch = sm> BL_DEVICE bool mbarrier_test_wait(u64* word, u32 parity) {
+template <Scope scope, Order order, int arch = sm>
+BL_DEVICE bool mbarrier_test_wait(u64* word, u32 parity) {
   static_assert(arch >= 80, "mbarrier test_wait needs sm_80");
   BL_WAIT("test_wait", "", 0);
 }
 
 // May suspend the thread for a time that the hardware picks.
-template <Scope scope, Order order, int arch = sm> BL_DEVICE bool mbarrier_try_wait(u64* word, u32 parity) {
+template <Scope scope, Order order, int arch = sm>
+BL_DEVICE bool mbarrier_try_wait(u64* word, u32 parity) {
   static_assert(arch >= 90, "mbarrier try_wait needs sm_90");
   BL_WAIT("try_wait", "", 0);
 }

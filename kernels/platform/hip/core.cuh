@@ -35,7 +35,9 @@ BL_DEVICE void sleep_ns(u32 duration) {
   for (u32 slept = 0; slept < duration; slept += 32) __builtin_amdgcn_s_sleep(1);
 }
 BL_DEVICE void trap() { __builtin_trap(); }
-BL_DEVICE void copy_bytes(void* to, const void* from, u64 bytes) { __builtin_memcpy(to, from, bytes); }
+BL_DEVICE void copy_bytes(void* to, const void* from, u64 bytes) {
+  __builtin_memcpy(to, from, bytes);
+}
 BL_DEVICE void inject_delay() {}
 BL_DEVICE void note_failed_poll(u64, u64, u32) {}
 

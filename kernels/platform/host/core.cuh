@@ -23,7 +23,9 @@ template <class T> BL_DEVICE T& block_shared() {
   static char key;
   return *static_cast<T*>(host::block_shared(&key, sizeof(T), alignof(T)));
 }
-BL_DEVICE unsigned char* dynamic_shared() { return static_cast<unsigned char*>(host::dynamic_shared()); }
+BL_DEVICE unsigned char* dynamic_shared() {
+  return static_cast<unsigned char*>(host::dynamic_shared());
+}
 
 BL_DEVICE u64 lane_mask(u32 lanes) { return ~0ull >> (host::most_lanes - lanes); }
 BL_DEVICE void sync_warp(u32 lanes = host::most_lanes) { host::meet_lanes(lane_mask(lanes), true); }
@@ -43,7 +45,8 @@ template <class T> BL_DEVICE T shuffle(u64 mask, T value, u32 from_lane) {
   u64 bits = 0, values[most_lanes];
   __builtin_memcpy(&bits, &value, sizeof value);
   from_lane %= warp_size();
-  bits = meet_lanes(mask, false, bits, values) >> from_lane & 1 ? values[from_lane] : 0xa5a5a5a5a5a5a5a5;
+  bits = meet_lanes(mask, false, bits, values) >> from_lane & 1 ? values[from_lane]
+                                                                : 0xa5a5a5a5a5a5a5a5;
   __builtin_memcpy(&value, &bits, sizeof value);
   return value;
 }
@@ -79,7 +82,9 @@ BL_DEVICE void spin_until(u32 cycle) {
 }
 
 BL_DEVICE void trap() { host::trap(); }
-BL_DEVICE void copy_bytes(void* to, const void* from, u64 bytes) { __builtin_memcpy(to, from, bytes); }
+BL_DEVICE void copy_bytes(void* to, const void* from, u64 bytes) {
+  __builtin_memcpy(to, from, bytes);
+}
 BL_DEVICE void inject_delay() {}
 BL_DEVICE void note_failed_poll(u64 awaited, u64, u32) { host::note_awaited(awaited); }
 
@@ -102,7 +107,8 @@ BL_DEVICE void add(T* word, Same<T> value) {
 
 template <Scope scope, Order order = Order::relaxed, class T>
 BL_DEVICE T fetch_add(T* word, Same<T> value) {
-  return T(host::atomic(word, host::width<T>(), scope, order, host::Atomic::fetching, host::sum, value));
+  return T(
+      host::atomic(word, host::width<T>(), scope, order, host::Atomic::fetching, host::sum, value));
 }
 
 template <Scope scope, Order order = Order::relaxed, class T>

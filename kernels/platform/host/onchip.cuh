@@ -13,12 +13,20 @@ template <class T> BL_DEVICE T* peer_pointer(T* shared, u32 rank) {
 }
 BL_DEVICE u32 cluster_blocks() { return host::position().cluster_blocks; }
 BL_DEVICE u32 cluster_rank() { return block_rank() % cluster_blocks(); }
-template <Order order = Order::release> BL_DEVICE void cluster_arrive() { host::cluster_arrive(order); }
+template <Order order = Order::release> BL_DEVICE void cluster_arrive() {
+  host::cluster_arrive(order);
+}
 BL_DEVICE void cluster_wait() { host::cluster_wait(); }
 
-BL_DEVICE void fence_release_own_shared() { host::fence(Scope::cluster, Order::release, host::own_shared_memory); }
-BL_DEVICE void fence_acquire_cluster_shared() { host::fence(Scope::cluster, Order::acquire, host::shared_memory); }
-BL_DEVICE void fence_mbarrier_init() { host::fence(Scope::cluster, Order::release, host::mbarrier_inits); }
+BL_DEVICE void fence_release_own_shared() {
+  host::fence(Scope::cluster, Order::release, host::own_shared_memory);
+}
+BL_DEVICE void fence_acquire_cluster_shared() {
+  host::fence(Scope::cluster, Order::acquire, host::shared_memory);
+}
+BL_DEVICE void fence_mbarrier_init() {
+  host::fence(Scope::cluster, Order::release, host::mbarrier_inits);
+}
 BL_DEVICE void fence_async_proxy() { host::fence_async_proxy(false); }
 BL_DEVICE void fence_async_proxy_global() { host::fence_async_proxy(true); }
 
@@ -28,7 +36,8 @@ BL_DEVICE void mbarrier_inval(u64* word) { host::mbarrier_inval(word); }
 template <Scope scope, Order order> BL_DEVICE void mbarrier_arrive(u64* word, u32 count = 1) {
   host::mbarrier_update(word, scope, order, count, 0);
 }
-template <Scope scope, Order order> BL_DEVICE void mbarrier_arrive_peer(u64* word, u32 rank, u32 count) {
+template <Scope scope, Order order>
+BL_DEVICE void mbarrier_arrive_peer(u64* word, u32 rank, u32 count) {
   mbarrier_arrive<scope, order>(peer_pointer(word, rank), count);
 }
 template <Scope scope, Order order> BL_DEVICE void mbarrier_arrive_expect_tx(u64* word, u32 bytes) {
@@ -53,7 +62,8 @@ BL_DEVICE void mbarrier_complete_tx_peer(u64* word, u32 rank, u32 bytes) {
 template <Scope scope, Order order> BL_DEVICE bool mbarrier_test_wait(u64* word, u32 parity) {
   return host::mbarrier_test(word, scope, order, parity, false);
 }
-template <Scope scope, Order order> BL_DEVICE bool mbarrier_try_wait(u64* word, u32 parity, u32 = 0) {
+template <Scope scope, Order order>
+BL_DEVICE bool mbarrier_try_wait(u64* word, u32 parity, u32 = 0) {
   return host::mbarrier_test(word, scope, order, parity, true);
 }
 

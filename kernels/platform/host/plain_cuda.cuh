@@ -85,9 +85,15 @@ BL_DEVICE u64 widened(unsigned mask) { return mask == ~0u ? ~0ull : mask; }
 BL_DEVICE u32 lane() { return thread_rank() % warp_size(); }
 }  // namespace bl::host
 
-BL_DEVICE void __syncwarp(unsigned mask = ~0u) { bl::host::meet_lanes(bl::host::widened(mask), true); }
-BL_DEVICE unsigned __ballot_sync(unsigned mask, int vote) { return bl::host::ballot(bl::host::widened(mask), vote); }
-BL_DEVICE int __any_sync(unsigned mask, int vote) { return bl::host::ballot(bl::host::widened(mask), vote) != 0; }
+BL_DEVICE void __syncwarp(unsigned mask = ~0u) {
+  bl::host::meet_lanes(bl::host::widened(mask), true);
+}
+BL_DEVICE unsigned __ballot_sync(unsigned mask, int vote) {
+  return bl::host::ballot(bl::host::widened(mask), vote);
+}
+BL_DEVICE int __any_sync(unsigned mask, int vote) {
+  return bl::host::ballot(bl::host::widened(mask), vote) != 0;
+}
 BL_DEVICE int __all_sync(unsigned mask, int vote) { return !__any_sync(mask, !vote); }
 template <class T> BL_DEVICE T __shfl_sync(unsigned mask, T value, int from_lane) {
   return bl::host::shuffle(bl::host::widened(mask), value, from_lane);

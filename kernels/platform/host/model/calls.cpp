@@ -33,12 +33,14 @@ void step(const void* pointer = nullptr) {
 void mutate(const char* kind, Scope& scope, Order& order) {
   if (order == Order::relaxed) return;
   const u64 site = gpu.self->site, *mutated = static_cast<u64*>(gpu.launch.mutated_sites);
-  if (!ordering_sites.count(site)) ordering_sites[site] = text("%s\t%u\t%u", kind, u32(scope), u32(order));
+  if (!ordering_sites.count(site))
+    ordering_sites[site] = text("%s\t%u\t%u", kind, u32(scope), u32(order));
   if (std::count(mutated, mutated + gpu.launch.mutated_site_count, site))
     scope = Scope(gpu.launch.mutant_scope), order = Order(gpu.launch.mutant_order);
 }
 
-__attribute__((noinline)) void plain_access(u64 address, u64 bytes, bool writes, const void* caller) {
+__attribute__((noinline)) void plain_access(u64 address, u64 bytes, bool writes,
+                                            const void* caller) {
   const Space space = gpu.space(address);
   if (space == Space::own || space == Space::witness) return settle();
   enter(caller);
@@ -70,11 +72,15 @@ Position position() { return gpu.self->position; }
 
 void* block_shared(const void* key, u64 bytes, u64 alignment) {
   BL_ENTER();
-  const auto [entry, is_new] = model->shared_offsets.emplace(key, (model->shared_used + alignment - 1) / alignment * alignment);
-  const auto address = [&, offset = entry->second](u32 block) { return reinterpret_cast<void*>(gpu.shared.start + block * shared_stride + offset); };
+  const auto [entry, is_new] = model->shared_offsets.emplace(
+      key, (model->shared_used + alignment - 1) / alignment * alignment);
+  const auto address = [&, offset = entry->second](u32 block) {
+    return reinterpret_cast<void*>(gpu.shared.start + block * shared_stride + offset);
+  };
   if (is_new) {
     model->shared_used = entry->second + bytes;
-    if (model->shared_used > shared_stride) stop_here("crash", "asks for more shared memory than a card has");
+    if (model->shared_used > shared_stride)
+      stop_here("crash", "asks for more shared memory than a card has");
     for (u32 block = 0; block < gpu.launch.blocks; ++block) memset(address(block), 0xa5, bytes);
   }
   return address(gpu.self->block);
@@ -84,8 +90,10 @@ void* dynamic_shared() { return block_shared(nullptr, gpu.launch.shared_bytes, 1
 
 void* peer_pointer(const void* shared, u32 rank) {
   BL_ENTER();
-  if (!gpu.shared.holds(u64(shared))) stop_here("unmodelled", "maps memory that is not from bl::block_shared");
-  if (rank >= gpu.cluster_blocks()) stop_here("misuse", text("reaches rank %u of a cluster of %u", rank, gpu.cluster_blocks()));
+  if (!gpu.shared.holds(u64(shared)))
+    stop_here("unmodelled", "maps memory that is not from bl::block_shared");
+  if (rank >= gpu.cluster_blocks())
+    stop_here("misuse", text("reaches rank %u of a cluster of %u", rank, gpu.cluster_blocks()));
   const u64 block = gpu.self->block - gpu.self->block % gpu.cluster_blocks() + rank;
   return reinterpret_cast<void*>(u64(shared) + (block - gpu.owner(u64(shared))) * shared_stride);
 }
@@ -100,7 +108,8 @@ void store(void* word, u32 bytes, Scope scope, Order order, u64 value) {
   model->memory.store(u64(word), bytes, scope, order, value);
 }
 
-u64 atomic(void* word, u32 bytes, Scope scope, Order order, Atomic kind, Change change, u64 operand, u64 other) {
+u64 atomic(void* word, u32 bytes, Scope scope, Order order, Atomic kind, Change change, u64 operand,
+           u64 other) {
   BL_ENTER(), mutate("access", scope, order), step(word);
   return model->memory.atomic(u64(word), bytes, scope, order, kind, change, operand, other);
 }
@@ -140,7 +149,9 @@ void cluster_arrive(Order order) {
 
 void cluster_wait() { BL_ENTER(), step(), model->meetings.cluster_wait(); }
 
-void mbarrier_init(u64* word, u32 count) { BL_ENTER(), step(word), model->mbarriers.init(u64(word), count); }
+void mbarrier_init(u64* word, u32 count) {
+  BL_ENTER(), step(word), model->mbarriers.init(u64(word), count);
+}
 void mbarrier_inval(u64* word) { BL_ENTER(), step(word), model->mbarriers.inval(u64(word)); }
 
 void mbarrier_update(u64* word, Scope scope, Order order, u32 arrivals, i32 bytes) {
@@ -153,8 +164,12 @@ bool mbarrier_test(u64* word, Scope scope, Order order, u32 parity, bool may_giv
   return model->mbarriers.test(u64(word), scope, order, parity, may_give_up);
 }
 
-void cp_async(void* to, const void* from, u32 bytes) { BL_ENTER(), step(), model->copies.cp_async(u64(to), u64(from), bytes); }
-void cp_async_arrive(u64* word, bool counted) { BL_ENTER(), step(word), model->copies.cp_async_arrive(u64(word), counted); }
+void cp_async(void* to, const void* from, u32 bytes) {
+  BL_ENTER(), step(), model->copies.cp_async(u64(to), u64(from), bytes);
+}
+void cp_async_arrive(u64* word, bool counted) {
+  BL_ENTER(), step(word), model->copies.cp_async_arrive(u64(word), counted);
+}
 void bulk_copy(void* to, const void* from, u32 bytes, u64* word) {
   BL_ENTER(), step(), model->copies.bulk_copy(u64(to), u64(from), bytes, u64(word));
 }
@@ -175,7 +190,9 @@ int print(const char* format, ...) {
   return 0;
 }
 
-void trap() { BL_ENTER(), stop_here("crash", model->printed.empty() ? "traps" : "traps: " + model->printed); }
+void trap() {
+  BL_ENTER(), stop_here("crash", model->printed.empty() ? "traps" : "traps: " + model->printed);
+}
 
 #define BL_HOOK(name, handler, bytes, writes) \
   extern "C" void __tsan_##name(void* address) { handler(address, bytes, writes, __builtin_return_address(0)); }
@@ -185,10 +202,15 @@ void trap() { BL_ENTER(), stop_here("crash", model->printed.empty() ? "traps" : 
   BL_HOOK(volatile_read##bytes, volatile_access, bytes, false) \
   BL_HOOK(volatile_write##bytes, volatile_access, bytes, true)
 
-BL_HOOKS(1) BL_HOOKS(2) BL_HOOKS(4) BL_HOOKS(8) BL_HOOKS(16)
+BL_HOOKS(1)
+BL_HOOKS(2) BL_HOOKS(4) BL_HOOKS(8) BL_HOOKS(16)
 
-extern "C" void __tsan_read_range(void* address, u64 bytes) { on_access(address, bytes, false, __builtin_return_address(0)); }
-extern "C" void __tsan_write_range(void* address, u64 bytes) { on_access(address, bytes, true, __builtin_return_address(0)); }
+    extern "C" void __tsan_read_range(void* address, u64 bytes) {
+  on_access(address, bytes, false, __builtin_return_address(0));
+}
+extern "C" void __tsan_write_range(void* address, u64 bytes) {
+  on_access(address, bytes, true, __builtin_return_address(0));
+}
 extern "C" void __tsan_init() {}
 
 }  // namespace bl::host

@@ -18,7 +18,9 @@ class Clock {
       if (at(view, thread) >= epoch) return true;
     return false;
   }
-  bool async_proxy_knows(u32 thread, i32 epoch, bool global) const { return at(async_proxy + global, thread) >= epoch; }
+  bool async_proxy_knows(u32 thread, i32 epoch, bool global) const {
+    return at(async_proxy + global, thread) >= epoch;
+  }
 
   void set(u32 thread, i32 epoch) {
     if (views_[all_memory].size() <= thread) views_[all_memory].resize(thread + 1);
@@ -28,7 +30,8 @@ class Clock {
   // Learns what `other` knows, but only of accesses within `reach`.
   void join(const Clock& other, Reach reach = all_memory) {
     for (u32 view = 0; view < view_count; ++view)
-      if (!other.views_[view].empty()) join(views_[view < reach ? reach : view], other.views_[view]);
+      if (!other.views_[view].empty())
+        join(views_[view < reach ? reach : view], other.views_[view]);
   }
 
   void pass_to_async_proxy(bool global) {
@@ -44,14 +47,17 @@ class Clock {
   using View = std::vector<i32>;
   static constexpr u32 async_proxy = mbarrier_inits + 1, view_count = async_proxy + 2;
 
-  i32 at(u32 view, u32 thread) const { return thread < views_[view].size() ? views_[view][thread] : 0; }
+  i32 at(u32 view, u32 thread) const {
+    return thread < views_[view].size() ? views_[view][thread] : 0;
+  }
 
   __attribute__((optimize("O3"))) static void join(View& into, const View& from) {
     if (into.size() < from.size()) into.resize(from.size());
     entries_joined += from.size();
     i32* __restrict ours = into.data();
     const i32* __restrict theirs = from.data();
-    for (u64 i = 0, count = from.size(); i < count; ++i) ours[i] = ours[i] < theirs[i] ? theirs[i] : ours[i];
+    for (u64 i = 0, count = from.size(); i < count; ++i)
+      ours[i] = ours[i] < theirs[i] ? theirs[i] : ours[i];
   }
 
   View views_[view_count];  // each Reach, then the shared and the global memory of bulk copies
@@ -83,7 +89,8 @@ class Releases {
   Releases without(const Releases& earlier) const {
     Releases rest;
     for (u64 i = 0; i < releases_.size(); ++i) {
-      const bool known = i < earlier.releases_.size() && earlier.releases_[i].clock == releases_[i].clock &&
+      const bool known = i < earlier.releases_.size() &&
+                         earlier.releases_[i].clock == releases_[i].clock &&
                          earlier.releases_[i].scope == releases_[i].scope;
       if (!known) rest.releases_.push_back(releases_[i]);
     }

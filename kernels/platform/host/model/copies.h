@@ -9,7 +9,8 @@ namespace bl::host {
 // Stops at an address that is no memory of the launch, or is that of a block which has exited.
 inline void require_reachable(u64 address) {
   const Space space = gpu.space(address);
-  if (space == Space::nowhere) stop_here("crash", "reaches outside its State and every other memory that it was given");
+  if (space == Space::nowhere)
+    stop_here("crash", "reaches outside its State and every other memory that it was given");
   if (space == Space::shared && gpu.live_threads[gpu.owner(address)] == 0)
     stop_here("early exit", "reaches " + gpu.place(address) + " after that block has exited");
 }
@@ -55,7 +56,8 @@ class Copies {
   }
 
   void copy(u64 to, u64 from, u32 bytes, bool in_async_proxy) {
-    if ((to | from | bytes) % 16 != 0) stop_here("misuse", "has an address or a size that is no multiple of 16");
+    if ((to | from | bytes) % 16 != 0)
+      stop_here("misuse", "has an address or a size that is no multiple of 16");
     for (const u64 address : {to, from}) {
       require_reachable(address), require_reachable(address + bytes - 1);
       if (gpu.subject.shared_variables.holds(address))
@@ -70,7 +72,8 @@ class Copies {
   void signal(u64 word, Scope scope, i32 arrivals, i32 bytes, bool releases_the_issuer) {
     Thread& engine = *gpu.self;
     require_reachable(word);
-    auto released = releases_the_issuer ? std::make_shared<Clock>(engine.clock) : std::make_shared<Clock>();
+    auto released =
+        releases_the_issuer ? std::make_shared<Clock>(engine.clock) : std::make_shared<Clock>();
     released->set(engine.id, engine.epoch++);
     engine.fenced[u32(Scope::cluster)] = released;
     mbarriers_.update(word, scope, Order::relaxed, arrivals, -bytes);

@@ -27,7 +27,9 @@ void thread_main() {
 }
 
 Dim3 extent(u32 total, u32 y, u32 z) { return {total / (y * z), y, z}; }
-Dim3 index(u32 rank, Dim3 extent) { return {rank % extent.x, rank / extent.x % extent.y, rank / extent.x / extent.y}; }
+Dim3 index(u32 rank, Dim3 extent) {
+  return {rank % extent.x, rank / extent.x % extent.y, rank / extent.x / extent.y};
+}
 
 void make_threads() {
   const Launch& launch = gpu.launch;
@@ -41,8 +43,16 @@ void make_threads() {
     thread.id = id;
     thread.block = is_engine ? id - gpu.thread_count() : id / launch.threads;
     thread.rank = is_engine ? launch.threads : id % launch.threads;
-    thread.position = {index(thread.rank, block_extent), index(thread.block, grid_extent), block_extent, grid_extent,
-                       thread.rank, thread.block, launch.threads, launch.blocks, gpu.cluster_blocks(), launch.warp_size};
+    thread.position = {index(thread.rank, block_extent),
+                       index(thread.block, grid_extent),
+                       block_extent,
+                       grid_extent,
+                       thread.rank,
+                       thread.block,
+                       launch.threads,
+                       launch.blocks,
+                       gpu.cluster_blocks(),
+                       launch.warp_size};
     thread.clock.set(id, thread.epoch);
   }
   gpu.self = &gpu.threads[0];
@@ -52,18 +62,22 @@ u64 steps_at_last_tick;
 
 // A fault, or half a second of processor time in which no thread has let another run.
 void on_signal(int signal) {
-  if (signal == SIGVTALRM && std::exchange(steps_at_last_tick, scheduler.steps) != scheduler.steps) return;
+  if (signal == SIGVTALRM && std::exchange(steps_at_last_tick, scheduler.steps) != scheduler.steps)
+    return;
   void* frames[16];
   for (int i = backtrace(frames, 16); i-- > 0;)
-    if (gpu.subject.image.holds(u64(frames[i]))) gpu.self->site = u64(frames[i]) - gpu.subject.image.start;
-  if (signal == SIGVTALRM) stop_here("endless loop", "loops with no atomic, volatile or barrier in the loop");
+    if (gpu.subject.image.holds(u64(frames[i])))
+      gpu.self->site = u64(frames[i]) - gpu.subject.image.start;
+  if (signal == SIGVTALRM)
+    stop_here("endless loop", "loops with no atomic, volatile or barrier in the loop");
   stop_here("crash", text("crashes (%s)", strsignal(signal)));
 }
 
 // A timer of the whole process would count, and interrupt, the threads of Python's libraries too.
 timer_t timer_of_this_thread() {
   sigevent event = {};
-  event.sigev_notify = SIGEV_THREAD_ID, event.sigev_signo = SIGVTALRM, event._sigev_un._tid = syscall(SYS_gettid);
+  event.sigev_notify = SIGEV_THREAD_ID, event.sigev_signo = SIGVTALRM,
+  event._sigev_un._tid = syscall(SYS_gettid);
   timer_t timer;
   timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer);
   return timer;
@@ -81,7 +95,8 @@ void watch(bool on) {
   struct sigaction action = {};
   action.sa_handler = on ? on_signal : SIG_DFL;
   action.sa_flags = SA_ONSTACK | SA_NODEFER;
-  for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGVTALRM}) sigaction(signal, &action, nullptr);
+  for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGVTALRM})
+    sigaction(signal, &action, nullptr);
 }
 
 int find_segments(dl_phdr_info* library, size_t, void* path) {
@@ -89,11 +104,15 @@ int find_segments(dl_phdr_info* library, size_t, void* path) {
   u64 read_only_end = 0;
   for (int i = 0; i < library->dlpi_phnum; ++i) {
     const auto& segment = library->dlpi_phdr[i];
-    if (segment.p_type == PT_LOAD) gpu.subject.image = {library->dlpi_addr, segment.p_vaddr + segment.p_memsz};
-    if (segment.p_type == PT_GNU_RELRO) read_only_end = library->dlpi_addr + segment.p_vaddr + segment.p_memsz;
-    if (segment.p_type == PT_TLS) gpu.subject.shared_variables = {u64(library->dlpi_tls_data), segment.p_memsz};
+    if (segment.p_type == PT_LOAD)
+      gpu.subject.image = {library->dlpi_addr, segment.p_vaddr + segment.p_memsz};
+    if (segment.p_type == PT_GNU_RELRO)
+      read_only_end = library->dlpi_addr + segment.p_vaddr + segment.p_memsz;
+    if (segment.p_type == PT_TLS)
+      gpu.subject.shared_variables = {u64(library->dlpi_tls_data), segment.p_memsz};
   }
-  gpu.subject.device_variables = {read_only_end, gpu.subject.image.start + gpu.subject.image.bytes - read_only_end};
+  gpu.subject.device_variables = {
+      read_only_end, gpu.subject.image.start + gpu.subject.image.bytes - read_only_end};
   return 1;
 }
 
@@ -104,7 +123,8 @@ extern "C" const char* bl_load(char* path) {
   if (gpu.subject.library) dlclose(gpu.subject.library);
   gpu.subject = {dlopen(path, RTLD_NOW)};
   if (!gpu.subject.library) return dlerror();
-  gpu.subject.kernel = reinterpret_cast<decltype(gpu.subject.kernel)>(dlsym(gpu.subject.library, "bl_check"));
+  gpu.subject.kernel =
+      reinterpret_cast<decltype(gpu.subject.kernel)>(dlsym(gpu.subject.library, "bl_check"));
   dlsym(gpu.subject.library, "bl_shared_anchor");  // makes the thread-local segment
   dl_iterate_phdr(find_segments, path);
   ordering_sites.clear();
@@ -120,7 +140,8 @@ extern "C" void bl_describe(u64* facts) {
 // Returns the report of trace.h, or nothing if all was well. `steps` measures the work done.
 extern "C" const char* bl_launch(const Launch* launch, u64* steps) {
   static std::vector<char> shared;
-  if (u64(launch->blocks) * launch->threads > most_threads) return "unmodelled\tthe launch has too many threads\n";
+  if (u64(launch->blocks) * launch->threads > most_threads)
+    return "unmodelled\tthe launch has too many threads\n";
   shared.resize(std::max(shared.size(), size_t((launch->blocks + 1) * shared_stride)));
   gpu.launch = *launch;
   gpu.run = static_cast<const harness::Run*>(launch->run);
@@ -143,7 +164,8 @@ extern "C" const char* bl_launch(const Launch* launch, u64* steps) {
 extern "C" const char* bl_ordering_sites() {
   static std::string lines;
   lines.clear();
-  for (const auto& [site, description] : ordering_sites) lines += text("%llu\t%s\n", site, description.c_str());
+  for (const auto& [site, description] : ordering_sites)
+    lines += text("%llu\t%s\n", site, description.c_str());
   return lines.c_str();
 }
 

@@ -54,7 +54,8 @@ class Fibers {
 
   char* stacks_ = static_cast<char*>(mmap(nullptr, most_threads * stack_bytes, PROT_NONE,
                                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
-  static inline jmp_buf start_[most_threads], paused_[most_threads + 1], *resume_at_[most_threads + 1];
+  static inline jmp_buf start_[most_threads], paused_[most_threads + 1],
+      *resume_at_[most_threads + 1];
   u32 made_ = 0, running_ = caller;
   void (*entry_)() = nullptr;
 };

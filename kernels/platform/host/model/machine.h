@@ -97,7 +97,8 @@ struct Machine {
     if (fibers.is_stack(address) || address - u64(run) < sizeof *run) return Space::own;
     if (state.holds(address) || payload.holds(address)) return Space::global;
     if (shared.holds(address) || subject.shared_variables.holds(address)) return Space::shared;
-    if (progress.holds(address) || address - u64(run->fault) < sizeof *run->fault) return Space::witness;
+    if (progress.holds(address) || address - u64(run->fault) < sizeof *run->fault)
+      return Space::witness;
     if (subject.image.holds(address)) return Space::global;
     return address - u64(launch.axes) < 256 ? Space::own : Space::nowhere;
   }
@@ -116,9 +117,12 @@ struct Machine {
     if (state.holds(address)) return text("state+%llu", address - state.start);
     if (payload.holds(address)) return text("payload+%llu", address - payload.start);
     if (shared.holds(address))
-      return text("block %u's shared+%llu", owner(address), (address - shared.start) % shared_stride);
-    if (progress.holds(address)) return text("participant %llu's progress", (address - progress.start) / 4);
-    return subject.shared_variables.holds(address) ? "a __shared__ variable" : "a __device__ variable";
+      return text("block %u's shared+%llu", owner(address),
+                  (address - shared.start) % shared_stride);
+    if (progress.holds(address))
+      return text("participant %llu's progress", (address - progress.start) / 4);
+    return subject.shared_variables.holds(address) ? "a __shared__ variable"
+                                                   : "a __device__ variable";
   }
 
   std::string who(u32 id) const {

@@ -14,12 +14,14 @@ class Meetings {
     blocks_.resize(launch.blocks);
     clusters_.resize(launch.blocks / gpu.cluster_blocks());
     guests_.resize(gpu.thread_count());
-    for (u32 id = 0; id < gpu.thread_count(); ++id) warp_of(gpu.threads[id]).live |= bit(gpu.threads[id]);
+    for (u32 id = 0; id < gpu.thread_count(); ++id)
+      warp_of(gpu.threads[id]).live |= bit(gpu.threads[id]);
   }
 
   u64 meet_lanes(u64 mask, bool orders_memory, u64 value, u64* values) {
     Thread& self = *gpu.self;
-    if (!(mask & bit(self))) stop_here("misuse", "is not among the lanes that its warp operation names");
+    if (!(mask & bit(self)))
+      stop_here("misuse", "is not among the lanes that its warp operation names");
     Warp& warp = warp_of(self);
     guests_[self.id] = {mask, lanes_only, 0, orders_memory, false, value, values};
     gather(warp);
@@ -30,8 +32,11 @@ class Meetings {
   u32 barrier(u32 id, u32 threads, bool waits, bool vote) {
     Thread& self = *gpu.self;
     if (id >= 16) stop_here("misuse", text("uses barrier id %u; ids are 0 to 15", id));
-    if (threads % gpu.launch.warp_size != 0 || threads > gpu.block_warps() * gpu.launch.warp_size || (!waits && threads == 0))
-      stop_here("misuse", text("gives barrier %u a count of %u, which is not whole warps of this block", id, threads));
+    if (threads % gpu.launch.warp_size != 0 || threads > gpu.block_warps() * gpu.launch.warp_size ||
+        (!waits && threads == 0))
+      stop_here("misuse",
+                text("gives barrier %u a count of %u, which is not whole warps of this block", id,
+                     threads));
     guests_[self.id] = {~0ull, id, threads, true, waits, vote};
     gather(warp_of(self));
     return guests_[self.id].result;
@@ -42,7 +47,8 @@ class Meetings {
     Cluster& cluster = clusters_[self.block / gpu.cluster_blocks()];
     if (!cluster.awaited.emplace(self.id, cluster.phase).second)
       stop_here("misuse", "arrives at the cluster barrier again before it has waited");
-    note(releases(order) ? "arrives at the cluster barrier" : "arrives at the cluster barrier, relaxed");
+    note(releases(order) ? "arrives at the cluster barrier"
+                         : "arrives at the cluster barrier, relaxed");
     release_into(cluster.gathered, Scope::cluster, order);
     ++cluster.arrived;
     try_to_open(cluster);
@@ -52,8 +58,10 @@ class Meetings {
     Thread& self = *gpu.self;
     Cluster& cluster = clusters_[self.block / gpu.cluster_blocks()];
     const auto arrival = cluster.awaited.find(self.id);
-    if (arrival == cluster.awaited.end()) stop_here("misuse", "waits at the cluster barrier without having arrived");
-    if (arrival->second == cluster.phase) cluster.waiting.push_back(self.id), scheduler.suspend(Thread::meeting);
+    if (arrival == cluster.awaited.end())
+      stop_here("misuse", "waits at the cluster barrier without having arrived");
+    if (arrival->second == cluster.phase)
+      cluster.waiting.push_back(self.id), scheduler.suspend(Thread::meeting);
     cluster.awaited.erase(self.id);
     note("leaves the cluster barrier");
     acquire_from(cluster.released, Scope::cluster, Order::acquire);
@@ -113,8 +121,12 @@ class Meetings {
   };
 
   static u64 bit(const Thread& thread) { return 1ull << thread.rank % gpu.launch.warp_size; }
-  static u32 first_of(const Thread& thread) { return thread.id - thread.rank % gpu.launch.warp_size; }
-  Warp& warp_of(const Thread& thread) { return warps_[thread.block * gpu.block_warps() + thread.rank / gpu.launch.warp_size]; }
+  static u32 first_of(const Thread& thread) {
+    return thread.id - thread.rank % gpu.launch.warp_size;
+  }
+  Warp& warp_of(const Thread& thread) {
+    return warps_[thread.block * gpu.block_warps() + thread.rank / gpu.launch.warp_size];
+  }
 
   template <class Visit> static void each_lane(u64 lanes, u32 first, Visit visit) {
     for (; lanes != 0; lanes &= lanes - 1) visit(gpu.threads[first + __builtin_ctzll(lanes)]);
@@ -136,8 +148,8 @@ class Meetings {
     bool alike = true;
     each_lane(lanes, base, [&](Thread& lane) {
       const Guest& guest = guests_[lane.id];
-      alike &= guest.id == first.id && (guest.mask & warp.live) == lanes && guest.threads == first.threads &&
-               guest.orders_memory == first.orders_memory;
+      alike &= guest.id == first.id && (guest.mask & warp.live) == lanes &&
+               guest.threads == first.threads && guest.orders_memory == first.orders_memory;
     });
     if (!alike) return;
     warp.waiting &= ~lanes;
@@ -169,9 +181,13 @@ class Meetings {
     Named& named = block.named[id];
     const u64 warp = 1ull << leader.rank / gpu.launch.warp_size;
     const u32 whole_block = gpu.block_warps() * gpu.launch.warp_size;
-    if (named.warps & warp) stop_here("leftover arrival", text("arrives at barrier %u, where its warp's last arrival still stands", id));
-    if (named.warps != 0 && (named.threads ? named.threads : whole_block) != (threads ? threads : whole_block))
-      stop_here("misuse", text("gives barrier %u a count of %u while others wait there with %u", id, threads, named.threads));
+    if (named.warps & warp)
+      stop_here("leftover arrival",
+                text("arrives at barrier %u, where its warp's last arrival still stands", id));
+    if (named.warps != 0 &&
+        (named.threads ? named.threads : whole_block) != (threads ? threads : whole_block))
+      stop_here("misuse", text("gives barrier %u a count of %u while others wait there with %u", id,
+                               threads, named.threads));
     named.warps |= warp, named.threads = threads;
     named.last_arrival = {"arrives with its warp at barrier", leader.id, leader.site, 0, id, true};
     if (threads == 0) named.last_arrival = {"reaches the block barrier", leader.id, leader.site};
@@ -187,7 +203,8 @@ class Meetings {
   }
 
   void try_to_open(const Block& block, Named& named) {
-    const u32 needed = named.threads ? named.threads / gpu.launch.warp_size : gpu.block_warps() - block.exited_warps;
+    const u32 needed = named.threads ? named.threads / gpu.launch.warp_size
+                                     : gpu.block_warps() - block.exited_warps;
     if (named.warps == 0 || u32(__builtin_popcountll(named.warps)) < needed) return;
     u64 delay = 0;
     for (u64 i = 0; i < named.waiting.size(); ++i) {
@@ -202,7 +219,9 @@ class Meetings {
   }
 
   static void try_to_open(Cluster& cluster) {
-    if (cluster.arrived == 0 || cluster.arrived + cluster.exited < gpu.cluster_blocks() * gpu.launch.threads) return;
+    if (cluster.arrived == 0 ||
+        cluster.arrived + cluster.exited < gpu.cluster_blocks() * gpu.launch.threads)
+      return;
     cluster.released = std::move(cluster.gathered), cluster.gathered = {};
     cluster.arrived = 0, ++cluster.phase;
     for (u32 id : cluster.waiting) scheduler.resume(gpu.threads[id]);

@@ -23,9 +23,11 @@ class Memory {
     const Observed observed = word.observed();
     const u64 choices = word.values.size() - observed.index;
     const bool stale = choices > 1 && !is_witness(address) && scheduler.goes_stale();
-    Value& value = word.values[stale ? observed.index + scheduler.below(choices - 1) : word.values.size() - 1];
+    Value& value =
+        word.values[stale ? observed.index + scheduler.below(choices - 1) : word.values.size() - 1];
     const u64 bits = value.bits;
-    log(order == Order::acquire ? "load-acquires" : "loads", address, bits, scope, stale ? "stale" : nullptr);
+    log(order == Order::acquire ? "load-acquires" : "loads", address, bits, scope,
+        stale ? "stale" : nullptr);
     if (!is_witness(address)) races.access({address, bytes, false, true, scope}, observed.serial);
     read(value, address, scope, order, true);
     after_poll(word, address, bits, stale);
@@ -38,7 +40,8 @@ class Memory {
           order == Order::release ? "store-releases" : "stores");
   }
 
-  u64 atomic(u64 address, u32 bytes, Scope scope, Order order, Atomic kind, Change change, u64 operand, u64 other) {
+  u64 atomic(u64 address, u32 bytes, Scope scope, Order order, Atomic kind, Change change,
+             u64 operand, u64 other) {
     Word& word = word_at(address, bytes);
     const u64 position = position_to_write(word, address);
     Value& old = word.values[position - 1];
@@ -46,8 +49,9 @@ class Memory {
     const u64 observed = word.observed().serial;
     read(old, address, scope, order, kind != Atomic::reduction);
     const bool stale = position != word.values.size();
-    write(word, position, {bits, old.carried, true, kind == Atomic::exchange ? gpu.self->id : nobody}, address, scope, order,
-          bits == old_bits ? "atomically reads" : "atomically sets", &observed);
+    write(word, position,
+          {bits, old.carried, true, kind == Atomic::exchange ? gpu.self->id : nobody}, address,
+          scope, order, bits == old_bits ? "atomically reads" : "atomically sets", &observed);
     gpu.self->last_atomic = address;
     // An exchange that changes nothing is a poll, which may sleep before it can be pinned.
     if (bits == old_bits && kind == Atomic::exchange) pin_exchange();
@@ -89,7 +93,8 @@ class Memory {
     Observed observed() const {
       for (u64 i = values.size(); i > 0; --i)
         for (const Stamp& stamp : values[i - 1].seen_by)
-          if (gpu.self->clock.knows(stamp.thread, stamp.epoch, reach)) return {i - 1, values[i - 1].serial};
+          if (gpu.self->clock.knows(stamp.thread, stamp.epoch, reach))
+            return {i - 1, values[i - 1].serial};
       return {0, 0};
     }
   };
@@ -100,7 +105,8 @@ class Memory {
   static u64 truncated(u64 bits, u32 bytes) { return bits & ~0ull >> (64 - 8 * bytes); }
 
   Word& word_at(u64 address, u32 bytes) {
-    if (address % bytes != 0) stop_here("crash", "makes a misaligned access to " + gpu.place(address));
+    if (address % bytes != 0)
+      stop_here("crash", "makes a misaligned access to " + gpu.place(address));
     u64 bits = 0;
     memcpy(&bits, reinterpret_cast<void*>(address), bytes);
     Word& word = words_[gpu.key(address)];
@@ -117,31 +123,39 @@ class Memory {
   static u64 position_to_write(const Word& word, u64 address) {
     if (is_witness(address) || !scheduler.goes_stale()) return word.values.size();
     for (u64 position = word.observed().index + 1; position < word.values.size(); ++position)
-      if (!word.values[position].atomic || word.values[position].unpinned_by != nobody) return position;
+      if (!word.values[position].atomic || word.values[position].unpinned_by != nobody)
+        return position;
     return word.values.size();
   }
 
   static void read(Value& value, u64 address, Scope scope, Order order, bool may_acquire) {
     Thread& self = *gpu.self;
     const auto is_mine = [&](const Stamp& stamp) { return stamp.thread == self.id; };
-    if (std::none_of(value.seen_by.begin(), value.seen_by.end(), is_mine)) value.seen_by.push_back({self.id, self.epoch});
+    if (std::none_of(value.seen_by.begin(), value.seen_by.end(), is_mine))
+      value.seen_by.push_back({self.id, self.epoch});
     if (!may_acquire) return;
     // An acquire also completes the pattern of an earlier read of the same word.
-    if (acquires(order) && self.last_read == address) acquire_from(self.last_read_carried, scope, order);
-    acquire_from(self.last_read == address ? value.carried.without(self.last_read_carried) : value.carried, scope, order);
+    if (acquires(order) && self.last_read == address)
+      acquire_from(self.last_read_carried, scope, order);
+    acquire_from(
+        self.last_read == address ? value.carried.without(self.last_read_carried) : value.carried,
+        scope, order);
     self.last_read = address, self.last_read_carried = value.carried;
   }
 
-  void write(Word& word, u64 position, Value value, u64 address, Scope scope, Order order, const char* verb,
-             const u64* observed_before = nullptr) {
+  void write(Word& word, u64 position, Value value, u64 address, Scope scope, Order order,
+             const char* verb, const u64* observed_before = nullptr) {
     const Thread& self = *gpu.self;
-    const bool lost = position != word.values.size(), changes = value.bits != word.values.back().bits;
+    const bool lost = position != word.values.size(),
+               changes = value.bits != word.values.back().bits;
     value.serial = lost ? word.values[position - 1].serial : ++word.writes;
     value.seen_by = {{self.id, self.epoch}};
     if (is_witness(address)) {
       if (changes) scheduler.note_round();
-      if (changes && gpu.progress.holds(address)) trace.add({"begins round", self.id, self.site, 0, value.bits - 1, true});
-      if (changes && !gpu.progress.holds(address)) note("has left the barrier, and finds the violation");
+      if (changes && gpu.progress.holds(address))
+        trace.add({"begins round", self.id, self.site, 0, value.bits - 1, true});
+      if (changes && !gpu.progress.holds(address))
+        note("has left the barrier, and finds the violation");
     } else {
       log(verb, address, value.bits, scope, lost ? "lands before another thread's store" : nullptr);
       Access access{address, word.bytes, true, true, scope};
@@ -150,7 +164,8 @@ class Memory {
       // A release also covers its thread's later writes to the same word.
       if (const auto earlier = word.last_release.find(self.id); earlier != word.last_release.end())
         value.carried.add(earlier->second);
-      if (const auto release = release_into(value.carried, scope, order)) word.last_release[self.id] = *release;
+      if (const auto release = release_into(value.carried, scope, order))
+        word.last_release[self.id] = *release;
     }
     if (!lost) memcpy(reinterpret_cast<void*>(address), &value.bits, word.bytes);
     for (u64 later = position; later < word.values.size() && word.values[later].atomic; ++later)
@@ -172,7 +187,8 @@ class Memory {
   }
 
   static void log(const char* verb, u64 address, u64 bits, Scope scope, const char* remark) {
-    if (!is_witness(address)) trace.add({verb, gpu.self->id, gpu.self->site, address, bits, true, name(scope), remark});
+    if (!is_witness(address))
+      trace.add({verb, gpu.self->id, gpu.self->site, address, bits, true, name(scope), remark});
   }
 
   std::unordered_map<u64, Word> words_;

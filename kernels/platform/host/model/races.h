@@ -28,10 +28,12 @@ class Races {
   // The running thread has seen the word's strong writes up to `observed`, which orders them too.
   void access(Access access, u64 observed = 0, bool remember = true) {
     const Thread& self = *gpu.self;
-    access.thread = self.id, access.epoch = self.epoch, access.site = self.site, access.time = trace.now();
+    access.thread = self.id, access.epoch = self.epoch, access.site = self.site,
+    access.time = trace.now();
     // A fence restricted to a block's own shared memory misses its threads' accesses to a peer's.
     if (access.reach == all_memory && gpu.space(access.address) == Space::shared) {
-      const bool is_remote = self.id < gpu.thread_count() && gpu.owner(access.address) != self.block;
+      const bool is_remote =
+          self.id < gpu.thread_count() && gpu.owner(access.address) != self.block;
       access.reach = is_remote ? shared_memory : own_shared_memory;
     }
     for (u64 word = access.address & ~3ull; word < access.address + access.bytes; word += 4) {
@@ -47,7 +49,8 @@ class Races {
 
   static bool morally_strong(const Access& a, const Access& b) {
     return a.strong && b.strong && a.address == b.address && a.bytes == b.bytes &&
-           gpu.distance(gpu.threads[a.thread].block, gpu.threads[b.thread].block) <= std::min(a.scope, b.scope);
+           gpu.distance(gpu.threads[a.thread].block, gpu.threads[b.thread].block) <=
+               std::min(a.scope, b.scope);
   }
 
   static bool needs_proxy_fence(const Access& earlier, const Access& later) {
@@ -63,7 +66,8 @@ class Races {
 
   static bool ordered(const Access& earlier, const Access& later, u64 observed) {
     const Clock& clock = gpu.self->clock;
-    if (needs_proxy_fence(earlier, later)) return clock.async_proxy_knows(earlier.thread, earlier.epoch, earlier.reach == all_memory);
+    if (needs_proxy_fence(earlier, later))
+      return clock.async_proxy_knows(earlier.thread, earlier.epoch, earlier.reach == all_memory);
     return clock.knows(earlier.thread, earlier.epoch, earlier.reach) ||
            (!earlier.writes && earlier.reach == shared_memory && was_waited_for(earlier)) ||
            (earlier.serial != 0 && earlier.serial <= observed && earlier.address == later.address);
@@ -73,11 +77,13 @@ class Races {
   static void compare(std::vector<Access>& earlier_ones, const Access& access, u64 observed) {
     u64 kept = 0;
     for (const Access& earlier : earlier_ones) {
-      const bool overlaps = earlier.address < access.address + access.bytes && access.address < earlier.address + earlier.bytes;
+      const bool overlaps = earlier.address < access.address + access.bytes &&
+                            access.address < earlier.address + earlier.bytes;
       const bool strong = morally_strong(earlier, access);
       if (overlaps && !strong && !ordered(earlier, access, observed)) report(earlier, access);
       const bool replaced = overlaps && access.writes && access.bytes >= earlier.bytes &&
-                            (!access.strong || (strong && access.scope <= earlier.scope && ordered(earlier, access, observed)));
+                            (!access.strong || (strong && access.scope <= earlier.scope &&
+                                                ordered(earlier, access, observed)));
       if (!replaced) earlier_ones[kept++] = earlier;
     }
     earlier_ones.resize(kept, access);
@@ -88,30 +94,39 @@ class Races {
     const u64 look_back = accesses.size() > 2 * gpu.thread_count() ? accesses.size() : 8;
     for (u64 i = accesses.size(); i > 0 && accesses.size() - i < look_back; --i) {
       Access& earlier = accesses[i - 1];
-      if (earlier.thread == access.thread && earlier.site == access.site && earlier.address == access.address)
+      if (earlier.thread == access.thread && earlier.site == access.site &&
+          earlier.address == access.address)
         return void(earlier = access);
     }
     accesses.push_back(access);
   }
 
   static std::string line(const Access& access, const char* remark) {
-    return Trace::line({access.writes ? "writes" : "reads", access.thread, access.site, access.address, 0, false,
-                        access.strong ? name(access.scope) : nullptr, remark});
+    return Trace::line({access.writes ? "writes" : "reads", access.thread, access.site,
+                        access.address, 0, false, access.strong ? name(access.scope) : nullptr,
+                        remark});
   }
 
   // The launch goes on, since an early release or a deadlock would say more.
   static void report(const Access& earlier, const Access& later) {
     if (!trace.report.empty()) return;
     const u32 block = gpu.threads[earlier.thread].block, other = gpu.threads[later.thread].block;
-    std::string why = text("no release and acquire at %s scope or wider orders them", name(gpu.distance(block, other)));
+    std::string why = text("no release and acquire at %s scope or wider orders them",
+                           name(gpu.distance(block, other)));
     if (earlier.strong && later.strong)
-      why = earlier.bytes == later.bytes ? text("both need %s scope", name(gpu.distance(block, other))) : "they differ in width";
-    if (needs_proxy_fence(earlier, later) && gpu.self->clock.knows(earlier.thread, earlier.epoch, earlier.reach))
+      why = earlier.bytes == later.bytes
+                ? text("both need %s scope", name(gpu.distance(block, other)))
+                : "they differ in width";
+    if (needs_proxy_fence(earlier, later) &&
+        gpu.self->clock.knows(earlier.thread, earlier.epoch, earlier.reach))
       why = "no proxy fence stands between them";
-    trace.file("data race",
-               text("%s %s %s, which %s %s, and %s", gpu.who(later.thread).c_str(), later.writes ? "writes" : "reads",
-                    gpu.place(later.address).c_str(), gpu.who(earlier.thread).c_str(), earlier.writes ? "wrote" : "read", why.c_str()),
-               line(earlier, "first of the race") + trace.latest(earlier.time, block, other) + line(later, "second of the race"));
+    trace.file(
+        "data race",
+        text("%s %s %s, which %s %s, and %s", gpu.who(later.thread).c_str(),
+             later.writes ? "writes" : "reads", gpu.place(later.address).c_str(),
+             gpu.who(earlier.thread).c_str(), earlier.writes ? "wrote" : "read", why.c_str()),
+        line(earlier, "first of the race") + trace.latest(earlier.time, block, other) +
+            line(later, "second of the race"));
   }
 
   std::unordered_map<u64, Cell> cells_;

@@ -46,9 +46,10 @@ class Scheduler {
 
   // How long the running thread's present step takes.
   u64 delay() {
-    const bool stalls = (stall_one_in_ && below(stall_one_in_) == 0) ||
-                        (stalled_site_one_in_ && scramble(gpu.self->site + salt_) % stalled_site_one_in_ == 0 &&
-                         scramble(gpu.self->block + salt_ + now / (1 << 18)) % 2 == 0);
+    const bool stalls =
+        (stall_one_in_ && below(stall_one_in_) == 0) ||
+        (stalled_site_one_in_ && scramble(gpu.self->site + salt_) % stalled_site_one_in_ == 0 &&
+         scramble(gpu.self->block + salt_ + now / (1 << 18)) % 2 == 0);
     return (1 + below(64)) * gpu.self->slowness + (stalls ? stall() : 0);
   }
 
@@ -59,7 +60,8 @@ class Scheduler {
 
   // A spin on a plain variable must let the writer run, or its race would never show.
   void count_plain_access() {
-    if (++plain_accesses_ == most_plain_accesses) steps += most_plain_accesses, pause(most_plain_accesses);
+    if (++plain_accesses_ == most_plain_accesses)
+      steps += most_plain_accesses, pause(most_plain_accesses);
   }
 
   void suspend(Thread::Status status) {
@@ -110,16 +112,20 @@ class Scheduler {
   }
 
  private:
-  static constexpr u64 first_task = most_threads, most_steps_a_round = 1 << 22, most_plain_accesses = 1 << 12;
+  static constexpr u64 first_task = most_threads, most_steps_a_round = 1 << 22,
+                       most_plain_accesses = 1 << 12;
 
   u64 stall() { return below(64 << below(13)); }
   u64 slowness(bool varies) { return varies && below(3) == 0 ? 1 << below(7) : 1; }
 
   void enter(Thread& thread) {
-    if (const Span variables = gpu.subject.shared_variables; variables.bytes && thread.block != block_in_place_) {
+    if (const Span variables = gpu.subject.shared_variables;
+        variables.bytes && thread.block != block_in_place_) {
       void* live = reinterpret_cast<void*>(variables.start);
-      if (block_in_place_ != ~0u) memcpy(&shared_variables_[block_in_place_ * variables.bytes], live, variables.bytes);
-      memcpy(live, &shared_variables_[(block_in_place_ = thread.block) * variables.bytes], variables.bytes);
+      if (block_in_place_ != ~0u)
+        memcpy(&shared_variables_[block_in_place_ * variables.bytes], live, variables.bytes);
+      memcpy(live, &shared_variables_[(block_in_place_ = thread.block) * variables.bytes],
+             variables.bytes);
     }
     gpu.self = &thread, plain_accesses_ = 0;
     fibers.switch_to(thread.id);
@@ -151,9 +157,11 @@ class Scheduler {
     for (const bool pollers : {true, false}) {
       for (u32 id = 0; id < gpu.thread_count() && shown.size() < 6; ++id) {
         const Thread& thread = gpu.threads[id];
-        bool wanted = thread.status != Thread::exited && (thread.status != Thread::meeting) == pollers;
+        bool wanted =
+            thread.status != Thread::exited && (thread.status != Thread::meeting) == pollers;
         for (const Thread* other : shown)
-          wanted &= other->block != thread.block || (other->site != thread.site && pollers == (other->status != Thread::meeting));
+          wanted &= other->block != thread.block ||
+                    (other->site != thread.site && pollers == (other->status != Thread::meeting));
         if (!wanted) continue;
         shown.push_back(&thread);
         std::string what = how;
@@ -167,14 +175,16 @@ class Scheduler {
         if (first_poller.empty()) first_poller = gpu.who(id) + " " + what;
       }
     }
-    stop("deadlock", first_poller, (shown[0]->status == Thread::meeting ? trace.latest() : trace.latest_values()) + waits);
+    stop("deadlock", first_poller,
+         (shown[0]->status == Thread::meeting ? trace.latest() : trace.latest_values()) + waits);
   }
 
   using Due = std::pair<u64, u64>;
   std::priority_queue<Due, std::vector<Due>, std::greater<Due>> due_;
   std::vector<std::function<void()>> tasks_;
   u64 noise_ = 0, salt_ = 0, steps_at_last_round_ = 0, plain_accesses_ = 0;
-  u32 stall_one_in_ = 0, stalled_site_one_in_ = 0, stale_one_in_ = 0, spare_polls_ = 0, fruitless_polls_ = 0;
+  u32 stall_one_in_ = 0, stalled_site_one_in_ = 0, stale_one_in_ = 0, spare_polls_ = 0,
+      fruitless_polls_ = 0;
   std::vector<unsigned char> shared_variables_;
   u32 block_in_place_ = ~0u;
 };

@@ -68,7 +68,8 @@ class Trace {
       const Event& event = events_[(i - 1) % capacity];
       bool wanted = filter(event);
       for (const Event* later : kept)
-        wanted &= later->site != event.site || block_of(*later) != block_of(event) || (each_value && later->value != event.value);
+        wanted &= later->site != event.site || block_of(*later) != block_of(event) ||
+                  (each_value && later->value != event.value);
       if (wanted) kept.push_back(&event);
     }
     std::string lines;
@@ -83,9 +84,12 @@ class Trace {
 
 inline Trace trace;
 
-inline void note(const char* verb, u64 address = 0) { trace.add({verb, gpu.self->id, gpu.self->site, address}); }
+inline void note(const char* verb, u64 address = 0) {
+  trace.add({verb, gpu.self->id, gpu.self->site, address});
+}
 
-[[noreturn]] inline void stop(const char* kind, const std::string& message, const std::string& steps) {
+[[noreturn]] inline void stop(const char* kind, const std::string& message,
+                              const std::string& steps) {
   trace.file(kind, message, steps);
   fibers.abandon();
 }
