@@ -23,10 +23,8 @@ template <class Word, u32 crowd> class CounterBoard {
   BL_DEVICE explicit CounterBoard(State* state)
       : crowded_(grid_blocks() > crowd && block_threads() >= max_shards),
         adds_(pin(thread_rank() < copies())),
-        pause_eighths_(shuffle(crowded_                    ? 5u
-                               : grid_blocks() > crowd / 4 ? 3u
-                                                           : 0u,
-                               0, warp_size())),
+        pause_eighths_(
+            shuffle(crowded_ ? 5u : grid_blocks() > crowd / 4 ? 3u : 0u, 0, warp_size())),
         target_(pin_global(counter(state, own_shard(), thread_rank() % copies()))),
         watched_(counter(state, watched_shard(), place_in_shard() % copies())) {}
 
