@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import barrierlab as bl
-from barrierlab import tables
+from barrierlab import store, tables
 
 
 @pytest.fixture
@@ -115,6 +115,18 @@ def test_unknown_and_unsafe_names_are_refused(table):
         bl.load("mien")
     with pytest.raises(bl.LabError, match="cannot name a study"):
         bl.save(table, "../mine")
+
+
+def test_a_mistyped_study_lists_the_recorded_ones(table):
+    with pytest.raises(bl.LabError, match=r"its studies: .*grid_latency"):
+        bl.load("grid_latncy")
+
+
+def test_a_run_of_ones_own_hides_no_recorded_run_that_is_named(table):
+    recorded = store.locate("floor", None)
+    bl.save(table, "floor")
+    assert set(bl.load("floor")["device"]) == set(table["device"])
+    pd.testing.assert_frame_equal(bl.load("floor", run=recorded.parent.name), bl.load(recorded))
 
 
 ROW = fake_gpu.sweep("grid/counter", participants=2)

@@ -150,6 +150,13 @@ def device_of(path: Path) -> str:
     return path.resolve().parent.parent.name
 
 
+def _matching(paths: list[Path], device: str | None, run: object) -> list[Path]:
+    """Those of this run and device. Part of a device's name will do, but the whole of one wins."""
+    wanted = slug(str(device)) if device else ""
+    paths = [p for p in paths if wanted in device_of(p) and str(run or "") in ("", p.parent.name)]
+    return [path for path in paths if device_of(path) == wanted] or paths
+
+
 def locate(study: str, results: Folder, device: str | None = None, run: object = None) -> Path:
     """The newest table of a study. With no `device`, that of the card with the most studies."""
     folder = Path(results or RECORDED).expanduser()
@@ -158,9 +165,7 @@ def locate(study: str, results: Folder, device: str | None = None, run: object =
         studies = ", ".join(sorted({path.stem for path in tables_under(folder)})) or "none"
         raise LabError(f"{folder} has no results of {study!r}; its studies: {studies}")
     recorded = ", ".join(f"{device_of(path)}/{path.parent.name}" for path in paths)
-    wanted = slug(str(device)) if device else ""
-    paths = [p for p in paths if wanted in device_of(p) and str(run or "") in ("", p.parent.name)]
-    paths = [path for path in paths if device_of(path) == wanted] or paths
+    paths = _matching(paths, device, run)
     if not paths:
         asked = f"device={device!r}, run={run!r}"
         raise LabError(f"{study} was not recorded with {asked}; its runs: {recorded}")
@@ -178,7 +183,8 @@ def load(
         return read(path)
     study = _checked("study", name)
     if not results:
-        wanted = slug(device) if device else ""
-        is_own = any(wanted in device_of(path) for path in tables_under(MEASURED, study))
-        results = MEASURED if is_own or not tables_under(RECORDED, study) else RECORDED
+        is_own = _matching(tables_under(MEASURED, study), device, run)
+        # A name that neither has is refused with the user's own studies, if there are any.
+        is_unknown = not tables_under(RECORDED, study) and any(MEASURED.glob("*/*/*.csv"))
+        results = MEASURED if is_own or is_unknown else RECORDED
     return read(locate(study, results, device, run))
