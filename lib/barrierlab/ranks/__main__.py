@@ -4,6 +4,7 @@ When a rank dies, mpiexec kills all the others and only its own text says which 
 rank works in a child process, and the parent, which can hardly fail, names it.
 """
 
+import ctypes
 import os
 import pickle
 import pkgutil
@@ -21,6 +22,7 @@ from .world import ROUND, world
 
 # As MPICH, Open MPI and Slurm set it. MPI itself cannot be asked before every rank has started.
 _RANK_VARIABLES = ("PMI_RANK", "PMIX_RANK", "SLURM_PROCID")
+_PR_SET_PDEATHSIG = 1
 
 
 def _fail(error: Exception) -> NoReturn:
@@ -55,6 +57,8 @@ def main() -> None:
     rank = next((int(os.environ[name]) for name in _RANK_VARIABLES if name in os.environ), 0)
     wire.send("started", rank)
     if (child := os.fork()) == 0:
+        # mpiexec's SIGTERM ends the parent, but never reaches a child that is stopped.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
         _serve(Path(sys.argv[1]))
     if code := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]):
         how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
