@@ -37,6 +37,8 @@ def compare(
         chosen = {name: (_family_baseline(name, present),) for name in present}
     else:
         chosen = dict.fromkeys(present, (baseline,) if isinstance(baseline, str) else (*baseline,))
+    if () in chosen.values():
+        raise LabError(f"name at least one baseline from: {', '.join(present)}")
     for name in {name for names in chosen.values() for name in names} - {*present}:
         raise LabError(
             f"the baseline {name!r} is not in the table, which has: {', '.join(present)}"

@@ -45,7 +45,7 @@ class Listing:
         )
 
 
-def show(barrier: str | Path, view: str = "source", *, arch: str | None = None) -> Listing:
+def show(barrier: str | Path, view: str = "source", *, arch: str | int | None = None) -> Listing:
     """A barrier, or any other file under kernels/. PTX and SASS are those of its timing loop."""
     if view not in VIEWS:
         raise LabError(f"view={view!r} is not valid; it takes: {', '.join(VIEWS)}")
@@ -59,7 +59,8 @@ def show(barrier: str | Path, view: str = "source", *, arch: str | None = None) 
         caption = f"{header.summary} Orders {header.orders}; {facts['min_arch']} or later."
         return Listing(header.name, caption.strip(), read_source(header.path), "cuda")
     card = gpu()
-    arch = arch or f"sm_{card.arch if card else max(header.min_arch, 90)}"
+    arch = str(arch or (card.arch if card else max(header.min_arch, 90)))
+    arch = f"sm_{arch}" if arch.isdigit() else arch
     caption = f"{view.upper()} for {arch}, inside the timing loop"
     return Listing(
         header.name, caption, _compiled(header, view, arch), "ptx" if view == "ptx" else "text"
