@@ -7,13 +7,14 @@ from ..axes import Value
 from ..card import Card
 from ..errors import Unsupported
 from .base import Family, Point, Shape
+from .grid import Grid
 
 
 class Exchange(Family):
     name = "exchange"
     trial = "ExchangeTrial"
     baseline = "exchange/cooperative"
-    launch_bounds = "__launch_bounds__(1024, 2)"
+    launch_bounds = Grid.launch_bounds
     defaults: ClassVar[Mapping[str, Value]] = {
         **Family.defaults,
         "payload_bytes": 4,
