@@ -24,7 +24,7 @@ class Chain(Runner):
         super().__init__(trial, cubin, seed)
         self._graphs: dict[str, Any] = {}
 
-    def refuse_unless_resident(self) -> None:
+    def _refuse_unless_resident(self) -> None:
         """A kernel boundary takes a grid of any size."""
 
     def _queue(self, purpose: str) -> None:

@@ -60,8 +60,8 @@ class Runner:
     def __init__(self, trial: Trial, cubin: Path, seed: int) -> None:
         self.trial, self.point, self.seed = trial, trial.point, seed
         self.shape = trial.shape(driver.card())
-        self.module = driver.load(cubin)
         self.grids = range(self.point.get("grids", 1))
+        self.use(driver.load(cubin))
         self.state_bytes, self._alignment = map(
             int, driver.read(self.module.address("bl_state_layout"), "u8", 2)
         )
@@ -70,19 +70,23 @@ class Runner:
         self.surroundings = 0
         self._offset = self._rounds_run = 0
         self._axes = self._own_axes()
-        carveout = TRAFFIC_CARVEOUT if self.point["traffic"] != "none" else -1  # the default
-        for name in self.kernels:
-            self.module.kernel(name).set("PREFERRED_SHARED_MEMORY_CARVEOUT", carveout)
-        self.refuse_unless_resident()
         gate()
         for grid in self.grids:
             memory(grid).reserve(self.shape.payload_bytes)
 
-    def refuse_unless_resident(self) -> None:
+    def use(self, module: driver.Module) -> None:
+        """Takes the kernels from this module from now on. Unsupported if they cannot all fit."""
+        self.module = module
+        carveout = TRAFFIC_CARVEOUT if self.point["traffic"] != "none" else -1  # the default
+        for name in self.kernels:
+            module.kernel(name).set("PREFERRED_SHARED_MEMORY_CARVEOUT", carveout)
+        self._refuse_unless_resident()
+
+    def _refuse_unless_resident(self) -> None:
         card, shape = driver.card(), self.shape
         room = min(self.module.kernel(name).resident_blocks(shape) for name in self.kernels)
         beside = ""
-        if self.point.get("traffic", "none") != "none":
+        if self.point["traffic"] != "none":
             room -= card.sm_count * -(-TRAFFIC_THREADS // shape.threads)
             beside = " beside the background traffic"
         if (blocks := shape.blocks * len(self.grids)) > room:

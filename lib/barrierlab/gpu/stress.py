@@ -41,8 +41,7 @@ class GpuBench:
 
     def reset(self) -> None:
         """Loads the code again too, since a header may keep state in __device__ variables."""
-        self.runner.module = driver.Module(self._cubin)
-        self.runner.refuse_unless_resident()
+        self.runner.use(driver.Module(self._cubin))
         self.runner.reset()
 
     def run(self, rounds: int) -> None:
