@@ -2,12 +2,14 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import barrierlab as bl
 from barrierlab.catalogue import find, shipped_paths
+from barrierlab.checking import soak
 from barrierlab.checking.gpu import build_injected
 from barrierlab.checking.host_bench import MODELLED_CARD
 from barrierlab.plan import trial_at
@@ -207,6 +209,14 @@ def test_crlf_a_bom_spaces_and_accents_change_nothing(tmp_path):
 def test_the_exit_status(argument, status, words):
     done = command(argument)
     assert done.returncode == status and words in done.stdout + done.stderr
+
+
+def test_the_soak_builds_what_it_can_and_names_each_header_that_it_cannot(tmp_path):
+    mine = edited(tmp_path, "__syncthreads();", "no_such_name();")
+    headers = find([mine, "cluster/tuned", "grid/counter"])
+    ((trial, cubin),), errors = soak.build(headers, replace(MODELLED_CARD, arch=80))
+    assert trial.header.name == "grid/counter" and cubin.read_bytes().startswith(b"\x7fELF")
+    assert "no_such_name" in str(errors["mine"]) and "needs sm_90" in str(errors["cluster/tuned"])
 
 
 def test_the_gpus_compiler_takes_what_users_save_and_include(tmp_path):

@@ -38,19 +38,22 @@ def trials_on(header: Header, card: Card) -> list[Trial]:
     return trials_of(header, [*examples_of(header), *points])
 
 
+def injected_program(trial: Trial, card: Card) -> Program:
+    """Unsupported if this card cannot run the trial."""
+    trial.shape(card)
+    program = trial_program(trial, ["-DBL_INJECT"])
+    has_timing = "harness/kernels.cuh" in trial.header.family.includes
+    return replace(program, text=program.text + _NO_TIMING) if has_timing else program
+
+
 def injected_programs(trials: Sequence[Trial], card: Card) -> list[tuple[Trial, Program]]:
     """The trials that this card can run, each with its program. Unsupported if there are none."""
     programs, refusal = [], "it takes no size that the GPU checker tries"
     for trial in trials:
         try:
-            trial.shape(card)
-            program = trial_program(trial, ["-DBL_INJECT"])
+            programs.append((trial, injected_program(trial, card)))
         except Unsupported as error:
             refusal = str(error)
-            continue
-        if "harness/kernels.cuh" in trial.header.family.includes:
-            program = replace(program, text=program.text + _NO_TIMING)
-        programs.append((trial, program))
     if not programs:
         raise Unsupported(refusal)
     return programs

@@ -2,28 +2,47 @@
 
 import sys
 from argparse import ArgumentParser
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ..card import Card
 from ..catalogue import Header, find
+from ..compiler import compile_all, compile_program
 from ..errors import LabError, Unsupported
 from ..hardware import require_gpu
 from ..plan import Trial, trial_at
 from ..worker import WORKER
-from .gpu import build_injected
+from .gpu import injected_program
 from .scenarios import Finding, describe_case, examples_of
 
 
-def _entry(header: Header, card: Card) -> tuple[Trial, Path] | LabError:
+def _trial(header: Header, card: Card) -> Trial:
     """Small blocks on every SM, so that many barriers fit at once; on chip, the first example."""
     point = dict(examples_of(header)[0])
     if card.sm_count in header.family.default_participants(card):
         point |= {"participants": min(card.sm_count, header.participants[-1]), "threads": 64}
-    try:
-        return build_injected([trial_at(header, point)], card)[0]
-    except LabError as error:
-        return error
+    return trial_at(header, point)
+
+
+def build(
+    headers: Sequence[Header], card: Card
+) -> tuple[list[tuple[Trial, Path]], dict[str, LabError]]:
+    """The trials that can run, each with its cubin, and the error of every other header."""
+    programs, entries, errors, arch = [], [], {}, f"sm_{card.arch}"
+    for trial in (_trial(header, card) for header in headers):
+        try:
+            programs.append((trial, injected_program(trial, card)))
+        except LabError as error:
+            errors[trial.header.name] = error
+    with suppress(LabError):  # fills the cache; the loop below finds whose error it was
+        compile_all((program for _, program in programs), arch)
+    for trial, program in programs:
+        try:
+            entries.append((trial, compile_program(program, arch)))
+        except LabError as error:
+            errors[trial.header.name] = error
+    return entries, errors
 
 
 def main() -> int:
@@ -32,14 +51,10 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=1_000_000)
     parser.add_argument("--at-once", type=int, default=10, help="barriers that share the card")
     args = parser.parse_args()
-    headers, card, failures = find(args.barriers), require_gpu(), 0
-    with ThreadPoolExecutor() as pool:
-        built = list(pool.map(lambda header: _entry(header, card), headers))
-    for header, entry in zip(headers, built, strict=True):
-        if isinstance(entry, LabError):
-            print(f"{header.name}: not run: {entry}")
-            failures += not isinstance(entry, Unsupported)
-    entries = [entry for entry in built if not isinstance(entry, LabError)]
+    entries, errors = build(find(args.barriers), require_gpu())
+    for name, error in errors.items():
+        print(f"{name}: not run: {error}")
+    failures = sum(not isinstance(error, Unsupported) for error in errors.values())
     entries.sort(key=lambda entry: entry[0].header.family_name != "team")  # the slowest first
     for index, rounds, seconds, trouble in WORKER.stream(
         "barrierlab.gpu.stress:soak", entries, args.rounds, args.at_once, silence_s=3600
