@@ -47,6 +47,18 @@ def test_families_compare_with_each_other():
     assert bl.compare(table, "grid/cooperative")["ratio"].notna().sum() == 2
 
 
+def test_by_default_each_family_meets_its_own_baseline_and_other_rows_are_left_out():
+    times = {"grid/cooperative": 900, "grid/tuned": 300, "floor/signal": 100, "launch/graph": 700}
+    times |= {"exchange/cooperative": 800, "exchange/tuned": 400}
+    table = pd.DataFrame(row(name, ns) for name, ns in times.items())
+    found = bl.compare(table).set_index("barrier")
+    assert found["ratio"].dropna().to_dict() == {"grid/tuned": 3, "exchange/tuned": 2}
+    assert list(found.index[found["verdict"] == "unmatched"]) == ["launch/graph"]
+    for unclear in (table[1:4], table.replace("grid/tuned", "mine")):
+        with pytest.raises(bl.LabError, match="name a baseline"):
+            bl.compare(unclear)
+
+
 @pytest.fixture
 def compare(tmp_path, capsys):
     def run(change, *options):

@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from .catalogue import read_header, shipped_paths
 from .errors import LabError
 from .families import FAMILIES
 from .summary import median_margin
@@ -27,23 +26,13 @@ def compare(
 ) -> pd.DataFrame:
     """Each row against the baseline at the same point. A `ratio` of 2 is twice as fast.
 
-    The baseline defaults to that of the row's family. Rows are matched on the axes that both
-    have; of several that match (a list of baselines, or a baseline's tunable), the fastest counts.
+    The baseline defaults to that of the row's family, and rows of no family are then left out.
+    Rows are matched on the axes that both have; of several that match (a list of baselines, or a
+    baseline's tunable), the fastest counts.
     """
     require(table, "barrier", "status", "median_ns")
     present = list(dict.fromkeys(table["barrier"]))
-    chosen: dict[str, tuple[str, ...]]
-    if baseline is None:
-        chosen = {name: (_family_baseline(name, present),) for name in present}
-    else:
-        chosen = dict.fromkeys(present, (baseline,) if isinstance(baseline, str) else (*baseline,))
-    if () in chosen.values():
-        raise LabError(f"name at least one baseline from: {', '.join(present)}")
-    for name in {name for names in chosen.values() for name in names} - {*present}:
-        raise LabError(
-            f"the baseline {name!r} is not in the table, which has: {', '.join(present)}"
-        )
-
+    chosen = _family_baselines(present) if baseline is None else _named(baseline, present)
     axes, rows = axis_names(table), table.to_dict("records")
     shared = [axis for axis in axes if table[axis].notna().all()]
     timed = defaultdict(list)
@@ -60,8 +49,9 @@ def compare(
         )
         return min(matches, key=lambda other: other["median_ns"], default=None)
 
-    contenders = [row for row in rows if row["barrier"] not in chosen[row["barrier"]]]
-    return _verdicts(table, [(row, fastest_match(row)) for row in contenders], tolerance)
+    contenders = {name for name, baselines in chosen.items() if name not in baselines}
+    pairs = [(row, fastest_match(row)) for row in rows if row["barrier"] in contenders]
+    return _verdicts(table, pairs, tolerance)
 
 
 def compare_runs(
@@ -95,14 +85,26 @@ def compare_runs(
     return _verdicts(after.reindex(columns=[*dict.fromkeys([*after, *names])]), pairs, tolerance)
 
 
-def _family_baseline(name: str, present: list[str]) -> str:
-    shipped = shipped_paths()
-    if name in shipped:
-        return read_header(shipped[name]).family.baseline
-    baselines = {family.baseline for family in FAMILIES.values()} & {*present}
-    if len(baselines) != 1:
-        raise LabError(f"name a baseline for {name}: one of {', '.join(present)}")
-    return baselines.pop()
+def _named(baseline: str | Iterable[str], present: list[str]) -> dict[str, list[str]]:
+    names = [baseline] if isinstance(baseline, str) else list(baseline)
+    if not names:
+        raise LabError(f"name at least one baseline from: {', '.join(present)}")
+    for name in {*names} - {*present}:
+        raise LabError(
+            f"the baseline {name!r} is not in the table, which has: {', '.join(present)}"
+        )
+    return dict.fromkeys(present, names)
+
+
+def _family_baselines(present: list[str]) -> dict[str, list[str]]:
+    """The name of a user's own header tells no family, so it takes the table's only baseline."""
+    baselines = [family.baseline for family in FAMILIES.values() if family.baseline in present]
+    own = [name for name in present if "/" not in name]
+    if not baselines or (own and len(baselines) > 1):
+        raise LabError(f"name a baseline: one of {', '.join(present)}")
+    families = {name: FAMILIES.get(name.partition("/")[0]) for name in present}
+    shipped = {name: [family.baseline] for name, family in families.items() if family}
+    return shipped | dict.fromkeys(own, baselines)
 
 
 def _verdicts(
