@@ -129,6 +129,19 @@ def test_a_run_of_ones_own_hides_no_recorded_run_that_is_named(table):
     pd.testing.assert_frame_equal(bl.load("floor", run=recorded.parent.name), bl.load(recorded))
 
 
+def test_the_card_with_most_studies_is_loaded_unless_another_is_named(table):
+    bl.save(table, "mine")
+    bl.save(table, "more")
+    bl.save(table.assign(device="Other Card"), "mine")
+    assert set(bl.load("mine")["device"]) == {"Test Card"}
+    assert set(bl.load("mine", device="other")["device"]) == {"Other Card"}
+
+
+def test_a_study_loads_from_inside_its_runs_folder(table, monkeypatch):
+    monkeypatch.chdir(bl.save(table, "mine").parent)
+    assert len(bl.load("mine", results=".")) == len(table)
+
+
 ROW = fake_gpu.sweep("grid/counter", participants=2)
 
 

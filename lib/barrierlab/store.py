@@ -150,6 +150,19 @@ def device_of(path: Path) -> str:
     return path.resolve().parent.parent.name
 
 
+def newest_by_card(paths: list[Path]) -> dict[str, dict[str, Path]]:
+    """By device and study, of `paths` given oldest first. The card with most studies leads."""
+
+    def studies_of_its_card(path: Path) -> int:
+        return len({each.stem for each in path.resolve().parent.parent.glob("*/*.csv")})
+
+    leading = sorted(reversed(paths), key=studies_of_its_card, reverse=True)
+    found: dict[str, dict[str, Path]] = {device_of(path): {} for path in leading}
+    for path in paths:
+        found[device_of(path)][path.stem] = path
+    return found
+
+
 def _matching(paths: list[Path], device: str | None, run: object) -> list[Path]:
     """Those of this run and device. Part of a device's name will do, but the whole of one wins."""
     wanted = slug(str(device)) if device else ""
@@ -169,9 +182,7 @@ def locate(study: str, results: Folder, device: str | None = None, run: object =
     if not paths:
         asked = f"device={device!r}, run={run!r}"
         raise LabError(f"{study} was not recorded with {asked}; its runs: {recorded}")
-    return max(
-        reversed(paths), key=lambda p: len({each.stem for each in p.parents[1].glob("*/*.csv")})
-    )
+    return next(iter(newest_by_card(paths).values()))[study]
 
 
 def load(

@@ -13,11 +13,8 @@ from .plan import trial_at
 
 def newest_tables(folder: Path, run: str | None = None) -> dict[str, dict[str, Path]]:
     """By device and study. The device with the most studies comes first."""
-    found: dict[str, dict[str, Path]] = {}
-    for path in store.tables_under(folder):
-        if run in (None, path.parent.name):
-            found.setdefault(store.device_of(path), {})[path.stem] = path
-    return dict(sorted(found.items(), key=lambda item: (-len(item[1]), item[0])))
+    paths = store.tables_under(folder)
+    return store.newest_by_card([path for path in paths if run in (None, path.parent.name)])
 
 
 def sweeps(tables: Iterable[pd.DataFrame]) -> list[pd.DataFrame]:
