@@ -1,9 +1,10 @@
 """Sweep axes, and their values as people type them."""
 
-import numbers
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from numbers import Real
+from typing import Any
 
 from .errors import LabError
 
@@ -14,7 +15,6 @@ Value = int | str
 class Axis:
     """Takes whole numbers in `numbers`, or the words in `words`."""
 
-    meaning: str
     numbers: Sequence[int] = ()
     words: tuple[str, ...] = ()
 
@@ -37,14 +37,14 @@ class Axis:
             forms.append(f"whole numbers from {self.numbers[0]} to {self.numbers[-1]}{step}")
         return ", ".join(forms)
 
-    def _one(self, name: str, item: object) -> Value:
+    def _one(self, name: str, item: Any) -> Value:
         if isinstance(item, str) and item.lower() in self.words:
             return item.lower()
         if isinstance(item, str) and re.fullmatch(r"\d[\d_]*(\.0)?(e\d)?", item):
             item = float(item)
-        is_number = isinstance(item, numbers.Real) and not isinstance(item, bool)
-        if is_number and float(item).is_integer() and int(item) in self.numbers:  # type: ignore[arg-type, call-overload]
-            return int(item)  # type: ignore[call-overload, no-any-return]
+        is_number = isinstance(item, Real) and not isinstance(item, bool)
+        if is_number and float(item).is_integer() and int(item) in self.numbers:
+            return int(item)
         shown = f"{item:g}" if isinstance(item, float) else repr(item)
         raise LabError(f"{name}={shown} is not valid; {name} takes {self.valid()}")
 
@@ -59,23 +59,33 @@ def as_list(given: object) -> list[object]:
     return list(given) if isinstance(given, Iterable) else [given]
 
 
+def whole_numbers(name: str, given: object, allowed: Sequence[int]) -> list[int]:
+    return [int(value) for value in Axis(allowed).parse(name, given)]
+
+
+def one_number(name: str, given: object, allowed: Sequence[int]) -> int:
+    first, *more = whole_numbers(name, given, allowed)
+    if more:
+        raise LabError(f"{name} takes one number, not {given!r}")
+    return first
+
+
 def upto(last: int, first: int = 0, step: int = 1) -> range:
     return range(first, last + 1, step)
 
 
+# docs/method.md says what each means.
 AXES = {
-    "participants": Axis("blocks, PEs, warpgroups or threads, by family", upto(1 << 20, 1)),
-    "threads": Axis("threads in a block", upto(1024, 1)),
-    "payload_bytes": Axis("bytes that a participant passes on each round", upto(1 << 20, step=4)),
-    "skew_ns": Axis("how late an arrival is", upto(1_000_000)),
-    "skew_pattern": Axis("who is late", words=("straggler", "random", "everyone")),
-    "traffic": Axis("background load", words=("none", "dram_read", "dram_write", "atomics")),
-    "work_ns": Axis("work between arrive and wait", upto(1_000_000)),
-    "grids": Axis("independent grids at once, each with its own barrier", upto(8, 1)),
-    "dimensions": Axis("dimensions of the grid and of its blocks", upto(3, 1)),
-    "placement": Axis(
-        "byte offset of the state in its arena", upto(1 << 24, step=256), ("varied",)
-    ),
-    "backoff_ns": Axis("sleep between polls", upto(1_000_000)),
-    "padding_bytes": Axis("distance between flags", tuple(4 << n for n in range(11))),
+    "participants": Axis(upto(1 << 20, 1)),
+    "threads": Axis(upto(1024, 1)),
+    "payload_bytes": Axis(upto(1 << 20, step=4)),
+    "skew_ns": Axis(upto(1_000_000)),
+    "skew_pattern": Axis(words=("straggler", "random", "everyone")),
+    "traffic": Axis(words=("none", "dram_read", "dram_write", "atomics")),
+    "work_ns": Axis(upto(1_000_000)),
+    "grids": Axis(upto(8, 1)),
+    "dimensions": Axis(upto(3, 1)),
+    "placement": Axis(upto(1 << 24, step=256), ("varied",)),
+    "backoff_ns": Axis(upto(1_000_000)),
+    "padding_bytes": Axis(tuple(4 << n for n in range(11))),
 }

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .axes import AXES, Axis, upto
+from .axes import AXES, Axis, upto, whole_numbers
 from .compiler import compile_program, program_of
 from .hardware import require_gpu
 from .summary import spread
 from .worker import WORKER
 
 SOURCE = "harness/floor.cuh"
-FENCES = Axis("a fence's strength", words=("acquire", "release", "sc"))
-SCOPES = Axis("a fence's scope", words=("block", "cluster", "device", "system"))
+FENCES = Axis(words=("acquire", "release", "sc"))
+SCOPES = Axis(words=("block", "cluster", "device", "system"))
 
 Row = dict[str, Any]
 
@@ -26,9 +26,9 @@ def _row(name: str, kernel: str, per_step: int = 1, **launch: int | None) -> Row
 
 def signals(peer: list[object], placement: list[object]) -> Iterator[Row]:
     """One store until a polling SM sees it, between block 0 and each peer, one block an SM."""
-    peers = Axis("a block", upto(require_gpu().sm_count - 1, 1)).parse("peer", peer)
+    peers = whole_numbers("peer", peer, upto(require_gpu().sm_count - 1, 1))
     for offset in _offsets(placement):
-        for block in map(int, peers):
+        for block in peers:
             row = _row("signal", "signal", 2, offset=offset, peer=block)
             yield row | {"participants": 2, "threads": 32, "peer": block, "placement": offset}
 
@@ -55,4 +55,4 @@ def fences(fence: list[object], scope: list[object]) -> Iterator[Row]:
 
 
 def _offsets(placement: list[object]) -> list[int]:
-    return list(map(int, Axis("bytes", AXES["placement"].numbers).parse("placement", placement)))
+    return whole_numbers("placement", placement, AXES["placement"].numbers)

@@ -14,7 +14,7 @@ from pygments.lexers import get_lexer_by_name
 
 from .catalogue import Header, describe, find
 from .compiler import compile_program, trial_program
-from .errors import LabError
+from .errors import LabError, require_choice
 from .hardware import gpu
 from .paths import include_dir
 from .plan import trial_at
@@ -47,8 +47,7 @@ class Listing:
 
 def show(barrier: str | Path, view: str = "source", *, arch: str | int | None = None) -> Listing:
     """A barrier, or any other file under kernels/. PTX and SASS are those of its timing loop."""
-    if view not in VIEWS:
-        raise LabError(f"view={view!r} is not valid; it takes: {', '.join(VIEWS)}")
+    require_choice("view", view, VIEWS)
     if view == "source" and not Path(barrier).is_absolute() and (include_dir() / barrier).is_file():
         return Listing(str(barrier), "", read_source(include_dir() / barrier), "cuda")
     header, *others = find(barrier)

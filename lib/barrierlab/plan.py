@@ -64,8 +64,7 @@ def axes_of(header: Header) -> dict[str, Axis]:
     axes = {name: known[name] for name in ("participants", *header.family.defaults)}
     for name, choices in header.tunables.items():
         words = tuple(choice for choice in choices if isinstance(choice, str))
-        own = Axis("a tunable", words=words) if words else Axis("a tunable", upto(1 << 30))
-        axes[name] = known.get(name, own)
+        axes[name] = known.get(name, Axis(() if words else upto(1 << 30), words))
     return axes
 
 
@@ -75,7 +74,7 @@ def parse_axes(headers: Sequence[Header], given: Mapping[str, object]) -> dict[s
     for header in headers:
         for name, axis in axes_of(header).items():
             words = axes[name].words if name in axes else ()
-            axes[name] = Axis(axis.meaning, axis.numbers, tuple(dict.fromkeys(words + axis.words)))
+            axes[name] = Axis(axis.numbers, tuple(dict.fromkeys(words + axis.words)))
     for name in given:
         if name not in axes:
             raise LabError(f"unknown axis {name!r}; these barriers take: {', '.join(axes)}")

@@ -19,7 +19,7 @@ from .axes import as_list
 from .card import Card
 from .catalogue import Selection, find
 from .columns import FIXED
-from .errors import LabError
+from .errors import LabError, require_choice
 from .hardware import require_gpu
 from .metadata import describe_run
 from .paths import include_dir
@@ -37,14 +37,9 @@ Rows = Iterable[Mapping[str, Any]]
 T = TypeVar("T")
 
 
-def _require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise LabError(f"{name}={value!r} is not valid; it takes: {', '.join(choices)}")
-
-
 def card_for(mode: str) -> tuple[Card | None, str]:
     """The card to measure on; or None, to replay, and a clause that says why if `auto` chose so."""
-    _require_choice("mode", mode, MODES)
+    require_choice("mode", mode, MODES)
     try:
         return None if mode == "replay" else require_gpu(), ""
     except LabError as error:
@@ -68,7 +63,7 @@ class Study:
         seed: int = 0,
     ) -> None:
         parameters = notebook_parameters()
-        _require_choice("preset", preset, PRESETS)
+        require_choice("preset", preset, PRESETS)
         card, why = card_for(mode)
         if card and device and store.slug(str(device)) not in store.slug(card.name):
             if mode == "measure":

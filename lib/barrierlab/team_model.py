@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import nnls
 
-from .axes import Axis, upto
+from .axes import one_number, upto
 from .errors import LabError
 
 Row = Mapping[str, Any]
@@ -73,9 +73,7 @@ def fit(table: pd.DataFrame) -> pd.DataFrame:
 
 def project(fitted: pd.DataFrame, participants: Iterable[int], link_ns: object) -> pd.DataFrame:
     """What the model expects if each hop takes `link_ns` longer. None of it is a measurement."""
-    link, *others = Axis("one way", upto(1_000_000)).parse("link_ns", link_ns)
-    if others:
-        raise LabError(f"link_ns takes one number, not {link_ns!r}")
+    link = one_number("link_ns", link_ns, upto(1_000_000))
     sizes = list(participants)
     return pd.DataFrame(
         {"barrier": row["barrier"], "participants": pes, "link_ns": link, "projected_ns": time}

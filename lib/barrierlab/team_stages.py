@@ -13,8 +13,8 @@ SOURCE = "harness/team_stages.cuh"
 THREADS = 256
 LAUNCHES = {"stages/plain": "plain", "stages/dependent": "dependent"}
 # Streams beyond the driver's eight work queues can block each other, and these must not.
-_PES = Axis("streams as PEs", upto(4, 1))
-_SHARD = Axis("bytes in a shard", upto(1 << 24, 8 * THREADS, 8 * THREADS))
+_PES = Axis(upto(4, 1))
+_SHARD = Axis(upto(1 << 24, 8 * THREADS, 8 * THREADS))
 
 
 def cubin() -> Path:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
-from ..axes import Axis, upto
+from ..axes import one_number, upto
 from ..catalogue import Header, Selection, find
 from ..compiler import CompileError
-from ..errors import LabError
+from ..errors import require_choice
 from ..hardware import gpu, require_gpu
 from ..paths import include_dir
 from ..sources import read_source
@@ -18,13 +18,6 @@ from .gpu import check_on_gpu
 from .verdict import Verdict, Verdicts
 
 CHECKERS = ("auto", "cpu", "gpu")
-
-
-def _whole(name: str, value: object, allowed: range) -> int:
-    first, *more = Axis(name, allowed).parse(name, value)
-    if more:
-        raise LabError(f"{name} takes one number, not {value!r}")
-    return int(first)
 
 
 def _naming_the_contract(checker: Callable[..., Verdict], header: Header, *args: object) -> Verdict:
@@ -50,10 +43,9 @@ def check(
     The CPU tries up to `schedules` schedules, numbered from `seed`, so the seed that a verdict
     names gives the same trace again. A pass means only that none of them showed a violation.
     """
-    if on not in CHECKERS:
-        raise LabError(f"on={on!r} is not valid; it takes {', '.join(map(repr, CHECKERS))}")
-    seed = _whole("seed", seed, upto(2**31))
-    schedules = _whole("schedules", schedules, upto(10**7, 1))
+    require_choice("on", on, CHECKERS)
+    seed = one_number("seed", seed, upto(2**31))
+    schedules = one_number("schedules", schedules, upto(10**7, 1))
     headers = find(barriers)
     pool, cancel = ThreadPoolExecutor(min(os.cpu_count() or 1, 16)), Event()
     try:

@@ -1,7 +1,6 @@
 """Every thread of a grid gives a value and gets the sum, minimum or maximum."""
 
 from collections.abc import Mapping
-from typing import ClassVar
 
 from ..axes import Value
 from ..card import Card
@@ -13,7 +12,7 @@ class Allreduce(Family):
     name = "allreduce"
     trial = "AllreduceTrial"
     baseline = "allreduce/cooperative"
-    defaults: ClassVar[Mapping[str, Value]] = {**Family.defaults, "dimensions": 1}
+    defaults: Mapping[str, Value] = {**Family.defaults, "dimensions": 1}
 
     def shape(self, point: Point, card: Card) -> Shape:
         if point["threads"] % 32:

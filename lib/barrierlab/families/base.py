@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 from ..axes import AXES, Axis, Value
 from ..card import Card
@@ -47,9 +47,9 @@ class Family:
     runner = "barrierlab.gpu.runner:Runner"
     launch_bounds = "__launch_bounds__(1024)"
     # Axes that only this family has. Those named in the trial's `Axes` reach it at run time.
-    axes: ClassVar[Mapping[str, Axis]] = {}
+    axes: Mapping[str, Axis] = {}
     # Every axis that applies, `participants` aside, with its default.
-    defaults: ClassVar[Mapping[str, Value]] = {
+    defaults: Mapping[str, Value] = {
         "threads": 256,
         "payload_bytes": 0,
         "skew_ns": 0,

@@ -1,7 +1,6 @@
 """The threads of one block meet, all together or in groups of warps."""
 
 from collections.abc import Mapping
-from typing import ClassVar
 
 from ..axes import Axis, Value, upto
 from ..card import Card
@@ -15,11 +14,11 @@ class Block(OnChip):
     trial = "BlockTrial"
     baseline = "block/syncthreads"
     participants_are = "threads"
-    axes: ClassVar[Mapping[str, Axis]] = {
+    axes: Mapping[str, Axis] = {
         **OnChip.axes,
-        "groups": Axis("equal groups of the threads, each with its own barrier", upto(8, 1)),
+        "groups": Axis(upto(8, 1)),  # equal groups of the threads, each with its own barrier
     }
-    defaults: ClassVar[Mapping[str, Value]] = {
+    defaults: Mapping[str, Value] = {
         **OnChip.defaults,
         "work_ns": 0,
         "groups": 1,

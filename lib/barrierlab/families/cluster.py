@@ -1,7 +1,6 @@
 """The blocks of a cluster meet, and read each other's shared memory."""
 
 from collections.abc import Mapping
-from typing import ClassVar
 
 from ..axes import Axis, Value, upto
 from ..card import Card
@@ -18,11 +17,11 @@ class Cluster(OnChip):
     baseline = "cluster/cooperative"
     # Without the attribute, each arrive and wait first asks whether the launch has clusters.
     launch_bounds = "__launch_bounds__(1024) __cluster_dims__()"
-    axes: ClassVar[Mapping[str, Axis]] = {
+    axes: Mapping[str, Axis] = {
         **OnChip.axes,
-        "clusters": Axis("clusters at once, each with its own barrier", upto(4096, 1)),
+        "clusters": Axis(upto(4096, 1)),  # clusters at once, each with its own barrier
     }
-    defaults: ClassVar[Mapping[str, Value]] = {
+    defaults: Mapping[str, Value] = {
         **OnChip.defaults,
         "threads": 256,
         "work_ns": 0,

@@ -1,7 +1,6 @@
 """Blocks in a ring pass halo words to both neighbours."""
 
 from collections.abc import Mapping
-from typing import ClassVar
 
 from ..axes import Value
 from ..card import Card
@@ -15,7 +14,7 @@ class Exchange(Family):
     trial = "ExchangeTrial"
     baseline = "exchange/cooperative"
     launch_bounds = Grid.launch_bounds
-    defaults: ClassVar[Mapping[str, Value]] = {
+    defaults: Mapping[str, Value] = {
         **Family.defaults,
         "payload_bytes": 4,
         "dimensions": 1,

@@ -1,7 +1,6 @@
 """Every block of a grid meets every other."""
 
 from collections.abc import Mapping
-from typing import ClassVar
 
 from ..axes import Value
 from ..card import Card
@@ -14,7 +13,7 @@ class Grid(Family):
     baseline = "grid/cooperative"
     # Holds every kernel to the 32 registers that full occupancy allows.
     launch_bounds = "__launch_bounds__(1024, 2)"
-    defaults: ClassVar[Mapping[str, Value]] = {
+    defaults: Mapping[str, Value] = {
         **Family.defaults,
         "work_ns": 0,
         "grids": 1,

@@ -1,7 +1,6 @@
 """Warpgroups take turns, in order and one at a time. Times are for one hand-off."""
 
 from collections.abc import Mapping
-from typing import ClassVar
 
 from ..axes import Axis, Value, upto
 from ..card import Card
@@ -21,12 +20,12 @@ class Handoff(OnChip):
     baseline = "handoff/notify_all"
     participants_are = "warpgroups"
     runner = "barrierlab.gpu.handoff:HandoffRunner"
-    axes: ClassVar[Mapping[str, Axis]] = {
+    axes: Mapping[str, Axis] = {
         **OnChip.axes,
-        "ids": Axis("which named barriers the groups wait on", words=tuple(_IDS)),
-        "tile_turns": Axis("turns between a set-up and its drain; 0 for all", upto(1024)),
+        "ids": Axis(words=tuple(_IDS)),  # which named barriers the groups wait on
+        "tile_turns": Axis(upto(1024)),  # turns between a set-up and its drain; 0 for all
     }
-    defaults: ClassVar[Mapping[str, Value]] = {
+    defaults: Mapping[str, Value] = {
         **OnChip.defaults,
         "ids": "user",
         "tile_turns": 0,

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import ClassVar
 
 from ..axes import Axis, Value, upto
 from ..card import Card
@@ -22,17 +21,12 @@ def with_arguments(template: str, *arguments: object) -> str:
 class OnChip(Family):
     """Its trials take their axes as template arguments, so that a round holds nothing needless."""
 
-    axes: ClassVar[Mapping[str, Axis]] = {
-        "busy_ops": Axis(
-            "multiply-adds that a working warp issues a round", upto(1 << 16, step=64)
-        ),
-        "shared_traffic": Axis("what another block on the SM does", words=("none", "reads")),
+    axes: Mapping[str, Axis] = {
+        "busy_ops": Axis(upto(1 << 16, step=64)),  # multiply-adds a round, by a working warp
+        "shared_traffic": Axis(words=("none", "reads")),  # what another block on the SM does
     }
-    defaults: ClassVar[Mapping[str, Value]] = {
-        "payload_bytes": 0,
-        "skew_ns": 0,
-        "skew_pattern": "straggler",
-        "traffic": "none",
+    defaults: Mapping[str, Value] = {
+        **{name: value for name, value in Family.defaults.items() if name != "threads"},
         "busy_ops": 0,
     }
 

@@ -1,7 +1,6 @@
 """A producer warpgroup passes tiles to consumer warps through a ring. Times are for one tile."""
 
 from collections.abc import Mapping
-from typing import ClassVar
 
 from ..axes import Axis, Value, upto
 from ..card import Card
@@ -18,15 +17,13 @@ class Pipeline(OnChip):
     trial = "PipelineTrial"
     baseline = "pipeline/stores"
     participants_are = "consumer warps"
-    axes: ClassVar[Mapping[str, Axis]] = {
+    axes: Mapping[str, Axis] = {
         **OnChip.axes,
-        "stages": Axis("tiles that the ring holds", upto(32, 1)),
-        "source": Axis(
-            "where the tiles fit; from DRAM, a ring runs on every SM", words=(*_SOURCE_BYTES,)
-        ),
-        "cluster_blocks": Axis("blocks that pass tiles round a cluster", upto(16, 2)),
+        "stages": Axis(upto(32, 1)),  # tiles that the ring holds
+        "source": Axis(words=(*_SOURCE_BYTES,)),  # where the tiles fit; "dram" runs on every SM
+        "cluster_blocks": Axis(upto(16, 2)),  # blocks that pass tiles round a cluster
     }
-    defaults: ClassVar[Mapping[str, Value]] = {
+    defaults: Mapping[str, Value] = {
         **OnChip.defaults,
         "payload_bytes": 4096,
         "stages": 4,

@@ -1,7 +1,6 @@
 """The PEs of a team meet over a transport: blocks of one GPU, GPUs of one node, or many nodes."""
 
 from collections.abc import Mapping
-from typing import ClassVar
 
 from ..axes import Axis, Value, upto
 from ..card import Card
@@ -46,15 +45,15 @@ class Team(Family):
     baseline = "team/any_to_any"  # the fastest of the source protocols in a small team
     participants_are = "PEs"
     runner = "barrierlab.gpu.team:runner"
-    axes: ClassVar[Mapping[str, Axis]] = {
-        "transport": Axis("what the PEs are", words=tuple(_PEERS)),
-        "first": Axis("the first PE of the first team", upto(65535)),
-        "stride": Axis("distance between a team's PEs", upto(65535, 1)),
-        "teams": Axis("teams at once, each with its own barrier", upto(65535, 1)),
-        "caller": Axis("who calls the barrier", words=("thread", "wave", "workgroup")),
-        "operation": Axis("whether puts are first completed", words=("sync", "barrier")),
+    axes: Mapping[str, Axis] = {
+        "transport": Axis(words=tuple(_PEERS)),  # what the PEs are
+        "first": Axis(upto(65535)),  # the first PE of the first team
+        "stride": Axis(upto(65535, 1)),  # distance between a team's PEs
+        "teams": Axis(upto(65535, 1)),  # teams at once, each with its own barrier
+        "caller": Axis(words=("thread", "wave", "workgroup")),  # who calls the barrier
+        "operation": Axis(words=("sync", "barrier")),  # whether puts are first completed
     }
-    defaults: ClassVar[Mapping[str, Value]] = {
+    defaults: Mapping[str, Value] = {
         **Family.defaults,
         "transport": "blocks",
         "first": 0,
