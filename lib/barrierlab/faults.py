@@ -26,5 +26,5 @@ def describe_hang(progress: np.ndarray) -> str:
     """Names the participant that is furthest behind, from the rounds that each has entered."""
     last = int(progress.argmin())
     if progress[last] == 0:
-        return f": participant {last} never entered round 0"
-    return f": participant {last} is stuck in round {progress[last] - 1}"
+        return f"participant {last} never entered round 0"
+    return f"participant {last} is stuck in round {progress[last] - 1}"

@@ -14,6 +14,7 @@ from .errors import LabError
 from .tables import axis_names, in_order, require, shown, sort
 
 MAX_PANELS, MAX_LINES = 16, 48
+_BARS = {"median_ns": "quartiles", "cycles": "quartiles", "ratio": "95% interval"}
 _DASHES = ("-", "--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)), (0, (10, 3)))
 
 
@@ -106,28 +107,22 @@ def _with_series(rows: pd.DataFrame, y: str, hues: list[str]) -> pd.DataFrame:
         style.literal(", ".join(f"{name}={shown(row[name])}" for name in hues if shown(row[name])))
         for row in rows.to_dict("records")
     ]
-    rows = rows.assign(
-        _label=[
-            ", ".join(filter(None, (names[b], v)))
-            for b, v in zip(rows["barrier"], variants, strict=True)
-        ],
-        _look=rows["barrier"].map(looks),
-        _low=rows[y],
-        _high=rows[y],
-    )
-    rows["_dash"] = rows.groupby("barrier")["_label"].transform(
-        lambda labels: labels.factorize()[0]
-    )
-    if y == "median_ns" and {"q1_ns", "q3_ns"} <= {*rows}:
-        rows["_low"], rows["_high"] = rows["q1_ns"], rows["q3_ns"]
-    elif y == "cycles" and "iqr_cycles" in rows:
-        rows["_low"], rows["_high"] = (
-            rows[y] - rows["iqr_cycles"] / 2,
-            rows[y] + rows["iqr_cycles"] / 2,
-        )
-    elif y == "ratio" and "ratio_low" in rows:
-        rows["_low"], rows["_high"] = rows["ratio_low"], rows["ratio_high"]
+    pairs = zip(rows["barrier"], variants, strict=True)
+    rows["_label"] = [", ".join(filter(None, (names[name], variant))) for name, variant in pairs]
+    rows["_look"] = rows["barrier"].map(looks)
+    rows["_dash"] = rows.groupby("barrier")["_label"].transform(lambda own: own.factorize()[0])
+    rows["_low"], rows["_high"] = _spread(rows, y)
     return rows
+
+
+def _spread(rows: pd.DataFrame, y: str) -> tuple[pd.Series, pd.Series]:
+    if y == "median_ns" and {"q1_ns", "q3_ns"} <= {*rows}:
+        return rows["q1_ns"], rows["q3_ns"]
+    if y == "cycles" and "iqr_cycles" in rows:
+        return rows[y] - rows["iqr_cycles"] / 2, rows[y] + rows["iqr_cycles"] / 2
+    if y == "ratio" and "ratio_low" in rows:
+        return rows["ratio_low"], rows["ratio_high"]
+    return rows[y], rows[y]
 
 
 def _panels(count: int, dots: int) -> list[Axes]:
@@ -249,12 +244,7 @@ def _annotate(
     if own_figure and len(grid) == 1:
         figure.set_figheight(max(figure.get_figheight(), 1.3 + 0.21 * len(entries)))
 
-    bars = {
-        "median_ns": "bars: quartiles",
-        "cycles": "bars: quartiles",
-        "ratio": "bars: 95% interval",
-    }
-    remarks = [bars.get(y, "")]
+    remarks = [f"bars: {_BARS[y]}"] if y in _BARS else []
     for status in ("failed", "hung"):
         if "status" in table and (names := {*table.loc[table["status"] == status, "barrier"]}):
             remarks.append(f"{status} at some points: {', '.join(sorted(names))}")
@@ -262,4 +252,4 @@ def _annotate(
     figure.tables = [*getattr(figure, "tables", ()), table]
     whole = pd.concat(figure.tables)
     whole.attrs = table.attrs
-    style.stamp(figure, whole, " · ".join(filter(None, remarks)))
+    style.stamp(figure, whole, " · ".join(remarks))

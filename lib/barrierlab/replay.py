@@ -38,7 +38,8 @@ def _pick(
     columns = [list(rows[axis]) if axis in rows else [None] * len(rows) for axis in axes]
     keys = [tuple(map(shown, cells)) for _, *cells in zip(rows.index, *columns, strict=True)]
     asked = dict.fromkeys(tuple(map(shown, values)) for values in wanted)
-    if missing := next((key for key in asked if key not in {*keys}), None):
+    recorded = set(keys)
+    if missing := next((key for key in asked if key not in recorded), None):
         known = {a: [*map(shown, in_order(c))] for a, c in zip(axes, columns, strict=True)}
         point = dict(zip(axes, missing, strict=True))
         new = [axis for axis in axes if point[axis] not in known[axis]] or axes

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -76,3 +76,11 @@ def struct_dtype(header: str, name: str) -> np.dtype:
     fields = _FIELD.findall(body[1]) if body else [("u32", "", "none")]
     sizes = {"u32": "u4", "u64": "u8"}
     return np.dtype([(f, "u8" if star else sizes[kind]) for kind, star, f in fields], align=True)
+
+
+def filled(dtype: np.dtype, fields: Mapping[str, int]) -> np.ndarray:
+    """One struct with these fields, and zero in the others."""
+    struct = np.zeros((), dtype)
+    for name, value in fields.items():
+        struct[name] = value
+    return struct

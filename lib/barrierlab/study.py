@@ -166,22 +166,20 @@ class Study:
         due = 0.0
         try:
             for row in made:
-                rows.append(row)
+                rows.append({"note": "", **row})
                 if (start := time.monotonic()) >= due:
                     self._save(self.path, section, rows)
                     # Saving takes at most a twentieth of the time, however long the table grows.
                     due = start + max(1, 20 * (time.monotonic() - start))
         finally:
             self._save(self.path, section, rows)
-        return tabulate({"note": "", **row} for row in rows).assign(stale=False)
+        return tabulate(rows).assign(stale=False)
 
     def _save(self, path: Path, section: str, rows: list[Mapping[str, Any]]) -> None:
         if rows:
             self._sections[section] = rows
             every = self._sections.items()
-            table = tabulate(
-                {"note": "", **row, "section": name} for name, each in every for row in each
-            )
+            table = tabulate({**row, "section": name} for name, each in every for row in each)
             table.attrs["metadata"] = self.metadata
             store.write(table, path)
 

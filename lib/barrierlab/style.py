@@ -82,9 +82,8 @@ def axis_title(column: str, table: pd.DataFrame) -> str:
         return kinds.pop() if len(kinds) == 1 else column
     stem, _, unit = column.rpartition("_")
     has_unit = stem and unit in ("ns", "us", "ms", "bytes", "cycles")
-    return _TITLES.get(column) or literal(f"{stem} ({unit})" if has_unit else column).replace(
-        "_", " "
-    )
+    title = literal(f"{stem} ({unit})" if has_unit else column).replace("_", " ")
+    return _TITLES.get(column, title)
 
 
 def number(value: float, _position: Any = None) -> str:

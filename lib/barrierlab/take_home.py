@@ -40,6 +40,10 @@ class Parameter:
             raise LabError(f"needs whole warps, and {shape.threads} threads are not")
         return self._array(given) if self.by_address else self._value(given)
 
+    @property
+    def _dtype(self) -> np.dtype:
+        return np.dtype(f"{self.kind}{self.bytes}")
+
     def _array(self, given: Any) -> Any:
         if not hasattr(getattr(given, "data", None), "ptr"):
             raise LabError(f"must be a CuPy array, not {type(given).__name__}")
@@ -49,10 +53,8 @@ class Parameter:
             raise LabError("is a state with gaps in it")
         if given.data.ptr % self.alignment:
             raise LabError(f"is not aligned to {self.alignment} bytes")
-        if self.kind not in "sV" and given.dtype != (
-            wanted := np.dtype(f"{self.kind}{self.bytes}")
-        ):
-            raise LabError(f"must hold {wanted}, not {given.dtype}")
+        if self.kind not in "sV" and given.dtype != self._dtype:
+            raise LabError(f"must hold {self._dtype}, not {given.dtype}")
         return given
 
     def _value(self, given: Any) -> np.ndarray:
@@ -60,13 +62,12 @@ class Parameter:
             if not isinstance(given, np.generic | np.ndarray) or given.nbytes != self.bytes:
                 raise LabError(f"must be a NumPy value of {self.bytes} bytes")
             return np.array(given)
-        wanted = np.dtype(f"{self.kind}{self.bytes}")
         if isinstance(given, Real | np.bool_):
             with np.errstate(all="ignore"), suppress(OverflowError):
-                value = np.array(given).astype(wanted)
+                value = np.array(given).astype(self._dtype)
                 if self.kind == "f" or value == given:
                     return value
-        raise LabError(f"must fit {wanted}, and {given!r} does not")
+        raise LabError(f"must fit {self._dtype}, and {given!r} does not")
 
 
 def program(source: str | Path, name: str, options: Sequence[str] = ()) -> Program:

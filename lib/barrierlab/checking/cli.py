@@ -12,20 +12,12 @@ EXIT_STATUS = {"pass": 0, "violation": 1, "not checked": 2}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("barriers", nargs="+", metavar="FILE", help="a header, a name or a glob")
-    parser.add_argument(
-        "--on",
-        choices=CHECKERS,
-        default="auto",
-        help="auto adds a GPU if there is one",
-    )
-    parser.add_argument("--seed", type=int, default=0, help="the first schedule; replays a trace")
-    parser.add_argument(
-        "--schedules", type=int, default=SCHEDULES, help="how many to try on the CPU"
-    )
-    parser.add_argument(
-        "--mutate", action="store_true", help="weaken each fence in turn; 1 if one is not missed"
-    )
+    add = parser.add_argument
+    add("barriers", nargs="+", metavar="FILE", help="a header, a name or a glob")
+    add("--on", choices=CHECKERS, default="auto", help="auto adds a GPU if there is one")
+    add("--seed", type=int, default=0, help="the first schedule; replays a trace")
+    add("--schedules", type=int, default=SCHEDULES, help="how many to try on the CPU")
+    add("--mutate", action="store_true", help="weaken each fence in turn; 1 if one is not missed")
 
 
 def _mutate(args: Namespace) -> int:

@@ -17,7 +17,7 @@ from .host_bench import MODELLED_CARD, Case, HostBench, Mutant, Site
 from .host_build import build_model, build_subject
 from .scenarios import Finding, describe_case, examples_of, near_wrap, relaunch, trials_of
 from .symbols import code_at, label, source_lines
-from .verdict import Step, Verdict, of_finding
+from .verdict import Step, Verdict, of_finding, of_pass
 
 SCHEDULES = 1000
 # A case gets no more schedules once it has had its share of this many steps for each one asked.
@@ -140,10 +140,8 @@ def check_on_cpu(header: Header, seed: int, schedules: int, cancel: Event | None
     except KernelLost:
         return Verdict(header.name, "cpu", "not checked", "it crashed the checker, or never ended")
     if (finding := outcome.finding) is None:
-        caveat = "" if outcome.wrap_checked else "; counter wrap was not checked"
-        sizes = f"up to {outcome.most_participants} {header.family.participants_are}"
-        detail = f"no violation in {outcome.schedules} schedules of {sizes}{caveat}"
-        return Verdict(header.name, "cpu", "pass", detail)
+        tried = f"{outcome.schedules} schedules"
+        return of_pass(header, "cpu", tried, outcome.most_participants, bool(outcome.wrap_checked))
     case = cases[outcome.seed % len(cases)]
     width = f"warps of {case.warp_size}" if "hip" in header.backends else ""
     verdict = of_finding(header, "cpu", finding, describe_case(case.trial), width)

@@ -13,7 +13,7 @@ from ..paths import include_dir
 from ..plan import Trial
 from ..worker import WORKER, KernelLost, Worker
 from .scenarios import describe_case, examples_of, trials_of
-from .verdict import Verdict, of_finding
+from .verdict import Verdict, of_finding, of_pass
 
 # A runner sizes the timing kernels too, which an injected build leaves out.
 _NO_TIMING = "BL_ENTRY(bl_time) {}\nBL_ENTRY(bl_tail) {}\n"
@@ -77,7 +77,5 @@ def check_on_gpu(header: Header, card: Card, seed: int, worker: Worker = WORKER)
         return of_finding(header, "gpu", outcome.finding, describe_case(entries[outcome.case][0]))
     if not outcome.rounds:
         return Verdict(header.name, "gpu", "not checked", outcome.refusal)
-    caveat = "" if outcome.wrap_checked else "; counter wrap was not checked"
-    sizes = f"up to {outcome.most_participants} {header.family.participants_are}"
-    detail = f"no violation in {outcome.rounds} rounds of {sizes}{caveat}"
-    return Verdict(header.name, "gpu", "pass", detail)
+    tried = f"{outcome.rounds} rounds"
+    return of_pass(header, "gpu", tried, outcome.most_participants, outcome.wrap_checked)

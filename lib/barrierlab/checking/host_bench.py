@@ -12,8 +12,8 @@ import numpy as np
 from ..card import Card
 from ..faults import describe_fault, describe_hang
 from ..plan import Trial
-from ..sources import struct_dtype
-from .scenarios import Finding
+from ..sources import filled, struct_dtype
+from .scenarios import CRASHES, Finding
 
 MODELLED_CARD = Card("model", 90, 4, 2000, 2048, 32, 227 << 10, 1 << 20, "")
 MAX_STATE_BYTES = 1 << 25
@@ -65,8 +65,7 @@ def _zeros(size: int, alignment: int = 256) -> np.ndarray:
 
 def _struct(dtype: np.dtype, fields: dict[str, int]) -> np.ndarray:
     struct = _zeros(dtype.itemsize).view(dtype)
-    for name, value in fields.items():
-        struct[name] = value
+    struct[0] = filled(dtype, fields)
     return struct
 
 
@@ -165,6 +164,6 @@ class HostBench:
             kind, message = describe_fault(fault).split(": ", 1)  # type: ignore[arg-type]
         if kind == "deadlock":
             progress = self._progress[: self._case.trial.point["participants"]]
-            message += describe_hang(progress).replace(":", ";", 1)
+            message += f"; {describe_hang(progress)}"
         trace = tuple((int(site), who, what) for site, who, what in steps)
-        return Finding(kind, message, trace, ends_process=kind in ("crash", "endless loop"))
+        return Finding(kind, message, trace, ends_process=kind in CRASHES)

@@ -35,21 +35,21 @@ _SUBJECT = (
 
 
 @cache
-def _compiler() -> tuple[str, str]:
+def _compiler_version() -> str:
     for tool in ("g++", "addr2line"):
         if shutil.which(tool) is None:
             raise Unsupported(f"needs {tool} on the PATH: install GCC 11 or later, with binutils")
-    return "g++", subprocess.check_output(["g++", "--version"], text=True)
+    return subprocess.check_output(["g++", "--version"], text=True)
 
 
 def _build(program: Program, options: Sequence[str]) -> Path:
-    compiler, version = _compiler()
+    version = _compiler_version()
     folders = (include_dir(), include_dir() / "platform/host/include")
     options = (*_COMMON, *options, *(f"-I{folder}" for folder in folders))
 
     def build() -> bytes:
         with tempfile.TemporaryDirectory() as folder:
-            command = [compiler, "-xc++", "-", *options, *program.options, "-o", f"{folder}/out"]
+            command = ["g++", "-xc++", "-", *options, *program.options, "-o", f"{folder}/out"]
             try:
                 done = subprocess.run(
                     command,
@@ -58,7 +58,7 @@ def _build(program: Program, options: Sequence[str]) -> Path:
                     timeout=COMPILE_DEADLINE_S,
                 )
             except subprocess.TimeoutExpired:
-                raise CompileError(f"{compiler} did not end in {COMPILE_DEADLINE_S} s") from None
+                raise CompileError(f"g++ did not end in {COMPILE_DEADLINE_S} s") from None
             if done.returncode:
                 raise CompileError(done.stderr.decode(errors="replace"))
             return Path(folder, "out").read_bytes()

@@ -15,6 +15,8 @@ from ..plan import Trial, trial_at
 PERIOD = 12
 WRAPS = (2**32, 2**31, 2**16, 2**15, 2**8)
 _MOST_COUNTERS = 3
+# The kinds of finding that are no broken promise, but leave the barrier unable to run.
+CRASHES = ("crash", "endless loop")
 
 
 @dataclass

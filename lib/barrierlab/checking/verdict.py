@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..catalogue import Header
-from .scenarios import Finding
+from .scenarios import CRASHES, Finding
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,9 +56,16 @@ class Verdict:
         return "\n".join(lines)
 
 
+def of_pass(header: Header, checker: Checker, tried: str, size: int, wrapped: bool) -> Verdict:
+    """`tried` counts the schedules or rounds, and `size` is the most participants in any."""
+    detail = f"no violation in {tried} of up to {size} {header.family.participants_are}"
+    caveat = "" if wrapped else "; counter wrap was not checked"
+    return Verdict(header.name, checker, "pass", detail + caveat)
+
+
 def of_finding(header: Header, checker: Checker, finding: Finding, *case: str) -> Verdict:
     """A crash or an endless loop says that the header could not be run, and no more."""
-    could_run = finding.kind not in ("crash", "endless loop", "unmodelled")
+    could_run = finding.kind not in (*CRASHES, "unmodelled")
     return Verdict(
         header.name,
         checker,
@@ -78,7 +85,7 @@ class Verdicts(tuple[Verdict, ...]):
         if any(verdict.status == "violation" for verdict in self):
             return "violation"
         passed = {verdict.barrier for verdict in self if verdict.status == "pass"}
-        passed -= {v.barrier for v in self if v.kind in ("crash", "endless loop")}
+        passed -= {v.barrier for v in self if v.kind in CRASHES}
         return "pass" if all(verdict.barrier in passed for verdict in self) else "not checked"
 
     def table(self) -> pd.DataFrame:

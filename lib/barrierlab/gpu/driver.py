@@ -12,6 +12,7 @@ import numpy as np
 from cuda.bindings import driver as cu
 
 from ..card import Card
+from ..compiler import compile_program, program_of
 from ..errors import LabError, Unsupported
 from ..families import Shape
 from ..worker import KernelLost
@@ -37,11 +38,8 @@ def card() -> Card:
     device = checked(cu.cuCtxGetDevice())
 
     def attribute(name: str) -> int:
-        return int(
-            checked(
-                cu.cuDeviceGetAttribute(getattr(_DEVICE, f"CU_DEVICE_ATTRIBUTE_{name}"), device)
-            )
-        )
+        which = getattr(_DEVICE, f"CU_DEVICE_ATTRIBUTE_{name}")
+        return int(checked(cu.cuDeviceGetAttribute(which, device)))
 
     version = checked(cu.cuDriverGetVersion())
     release = Path("/sys/module/nvidia/version")
@@ -178,3 +176,8 @@ class Module:
 def load(cubin: Path) -> Module:
     """A cached file's name is the hash of its sources, so an edited header is a new module."""
     return Module(cubin)
+
+
+def build_kernel(header: str, name: str) -> Kernel:
+    """A kernel of a file under kernels/, compiled for this card."""
+    return load(compile_program(program_of(header), f"sm_{card().arch}")).kernel(name)

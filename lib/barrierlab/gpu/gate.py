@@ -7,7 +7,6 @@ from functools import cache
 import cupy
 import numpy as np
 
-from ..compiler import compile_program, program_of
 from ..families import Shape
 from . import driver
 
@@ -15,8 +14,7 @@ from . import driver
 @cache
 def gate() -> tuple[driver.Kernel, cupy.ndarray]:
     """Call it before any traffic starts: loading a module waits for running kernels."""
-    cubin = compile_program(program_of("harness/gate.cuh"), f"sm_{driver.card().arch}")
-    return driver.load(cubin).kernel("bl_hold"), cupy.empty(1, "u4")
+    return driver.build_kernel("harness/gate.cuh", "bl_hold"), cupy.empty(1, "u4")
 
 
 @contextmanager

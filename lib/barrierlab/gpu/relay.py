@@ -6,7 +6,6 @@ from typing import Any
 import cupy
 import numpy as np
 
-from ..compiler import compile_program, program_of
 from ..errors import LabError, Unsupported
 from ..families import Shape
 from ..relay import CPP_SOURCE
@@ -18,8 +17,7 @@ Launch = Callable[[cupy.ndarray], None]
 
 
 def _cpp() -> Launch:
-    cubin = compile_program(program_of(CPP_SOURCE), f"sm_{driver.card().arch}")
-    kernel = driver.load(cubin).kernel("relay")
+    kernel = driver.build_kernel(CPP_SOURCE, "relay")
     return lambda out: kernel.launch(Shape(1, THREADS), [out, np.uint32(ITEMS)], driver.stream())
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import LabError, Unsupported
 from ..faults import describe_fault, describe_hang
 from ..plan import Trial
-from ..sources import struct_dtype
+from ..sources import filled, struct_dtype
 from ..summary import Reading
 from . import driver
 from .gate import gate, held
@@ -69,7 +69,8 @@ class Runner:
             raise Unsupported(f"its State has {self.state_bytes} B; the limit is {MAX_STATE_BYTES}")
         self.surroundings = 0
         self._offset = self._rounds_run = 0
-        self._axes = self._own_axes()
+        family = trial.header.family
+        self._axes = filled(struct_dtype(family.harness, "Axes"), family.run_time_axes(self.point))
         gate()
         for grid in self.grids:
             memory(grid).reserve(self.shape.payload_bytes)
@@ -95,13 +96,6 @@ class Runner:
                 f"at most {max(room, 0)} fit{beside}"
             )
 
-    def _own_axes(self) -> np.ndarray:
-        family = self.trial.header.family
-        axes = np.zeros((), struct_dtype(family.harness, "Axes"))
-        for name, value in family.run_time_axes(self.point).items():
-            axes[name] = value
-        return axes
-
     def state(self, grid: int = 0) -> int:
         return int(memory(grid).arena.data.ptr + _GUARD_BYTES + self._offset)
 
@@ -118,7 +112,7 @@ class Runner:
                 driver.zero(own.payload.data.ptr, self.shape.payload_bytes, on)
 
     def arguments(self, first_round: int, rounds: int, grid: int = 0) -> list[np.ndarray]:
-        own, run = memory(grid), np.zeros((), RUN)
+        own = memory(grid)
         fields = self.trial.run_fields(driver.card().clock_mhz) | {
             "state": self.state(grid),
             "payload": own.payload.data.ptr,
@@ -131,9 +125,7 @@ class Runner:
             "rounds": rounds,
             "seed": self.seed,
         }
-        for name, value in fields.items():
-            run[name] = value
-        return [run, self._axes]
+        return [filled(RUN, fields), self._axes]
 
     def run(self, kernel: str, rounds: int) -> None:
         """Runs further rounds on the state as it stands. Raises Violation or KernelLost."""
@@ -148,15 +140,16 @@ class Runner:
 
     def finish(self, rounds: int, *, tracks_progress: bool) -> None:
         asked_s = 2e-9 * rounds * (self.point.get("skew_ns", 0) + self.point.get("work_ns", 0))
-        where = self._where_it_stands if tracks_progress else str
+        where = (lambda: f": {describe_hang(self.progress())}") if tracks_progress else str
         for grid in self.grids:
             driver.wait(driver.stream(grid), driver.HANG_S + asked_s, where)
             if (fault := driver.read(memory(grid).fault, FAULT)[0])["kind"]:
                 raise Violation(describe_fault(fault))
         self._rounds_run += rounds
 
-    def _where_it_stands(self) -> str:
-        return describe_hang(driver.read(memory(0).progress, "u4", self.point["participants"]))
+    def progress(self) -> np.ndarray:
+        """The checked rounds that each participant of the first grid has entered."""
+        return driver.read(memory(self.grids[0]).progress, "u4", self.point["participants"])
 
     def check(self) -> None:
         """Two launches with no reset between them; the odd count leaves every phase flipped."""

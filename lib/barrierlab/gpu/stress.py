@@ -95,15 +95,15 @@ class GpuBench:
                 runner.finish(_REPLAYED_ROUNDS, tracks_progress=False)
             self.rounds += _REPLAYED_ROUNDS
 
-    def _progress(self) -> np.ndarray:
-        return driver.read(memory(self._slot).progress, "u4", self.runner.point["participants"])
-
     def _outwait(self, lost: KernelLost, rounds: int) -> None:
         """A launch that is past its deadline is only slow for as long as it begins new rounds."""
         while lost.status == "hung":
-            before = self._progress()
+            before = self.runner.progress()
             time.sleep(driver.HANG_S / 8)
-            if np.array_equal(before, self._progress()) and not driver.stream(self._slot).done:
+            if (
+                np.array_equal(before, self.runner.progress())
+                and not driver.stream(self._slot).done
+            ):
                 break
             try:
                 return self.runner.finish(rounds, tracks_progress=False)
@@ -127,7 +127,7 @@ class GpuBench:
         runner, own = self.runner, memory(self._slot)
         if (fault := driver.read(own.fault, FAULT)[0])["kind"]:
             return describe_fault(fault).split(": ", 1)
-        message = "no round ends any more" + describe_hang(self._progress()).replace(":", ";", 1)
+        message = f"no round ends any more; {describe_hang(runner.progress())}"
         waits = driver.read(runner.module.address("bl_long_waits"), "u8", 3 * _RECORDED_BLOCKS)
         waits = waits.reshape(-1, 3)
         if (blocks := np.flatnonzero(waits[:, 2])).size:

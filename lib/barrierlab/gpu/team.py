@@ -51,7 +51,7 @@ class RankRunner(Runner):
             trouble = error
         can_read = getattr(trouble, "status", "") != "failed"
         if tracks_progress and can_read and world().rank in members(self.point):
-            entered = int(driver.read(memory(0).progress, "u4", self.point["participants"]).max())
+            entered = int(self.progress().max())
         world().settle(trouble, entered)
 
     def check(self) -> None:

@@ -9,9 +9,8 @@ import cupy
 import numpy as np
 
 from ..axes import AXES
-from ..compiler import compile_program, program_of
 from ..families import Shape
-from ..sources import struct_dtype
+from ..sources import filled, struct_dtype
 from ..worker import KernelLost
 from . import driver
 
@@ -23,8 +22,7 @@ SURROUNDINGS = struct_dtype("harness/run.cuh", "Surroundings")
 
 @cache
 def _kernel() -> driver.Kernel:
-    cubin = compile_program(program_of("harness/traffic.cuh"), f"sm_{driver.card().arch}")
-    kernel = driver.load(cubin).kernel("bl_traffic")
+    kernel = driver.build_kernel("harness/traffic.cuh", "bl_traffic")
     kernel.set("PREFERRED_SHARED_MEMORY_CARVEOUT", TRAFFIC_CARVEOUT)
     return kernel
 
@@ -38,19 +36,14 @@ def _buffer() -> cupy.ndarray:
 def surroundings(kind: str) -> Iterator[int]:
     """Runs this kind of traffic throughout, and gives the address of its `Surroundings`."""
     memory = cupy.empty(512, "u1")
-    address, record = memory.data.ptr, np.zeros((), SURROUNDINGS)
-    record["traffic_target"] = address + 256
-    driver.write(address, record)
+    address = memory.data.ptr
+    driver.write(address, filled(SURROUNDINGS, {"traffic_target": address + 256}))
     if kind == "none":
         yield address
         return
     buffer, on = _buffer(), driver.stream("traffic")
-    arguments = [
-        memory,
-        np.uint32(AXES["traffic"].number(kind)),
-        buffer,
-        np.uint32(buffer.size // 16),
-    ]
+    number, vectors = AXES["traffic"].number(kind), buffer.size // 16
+    arguments = [memory, np.uint32(number), buffer, np.uint32(vectors)]
     _kernel().launch(Shape(driver.card().sm_count, TRAFFIC_THREADS), arguments, on)
     deadline = time.monotonic() + driver.HANG_S
     while not driver.read(address, SURROUNDINGS)["traffic_done"][0]:

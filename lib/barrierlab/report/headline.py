@@ -22,6 +22,7 @@ from ..sources import read_source
 Row = dict[str, Any]
 # Where the reader chooses what is ordered. Elsewhere the job decides, and one line is enough.
 _BY_ORDERING = ("block", "cluster", "grid", "team")
+_TIMES = ("median_ns", "q1_ns", "q3_ns")
 _README_TABLE = re.compile(r"(<!-- headline -->\n).*?(<!-- /headline -->)", re.DOTALL)
 
 
@@ -117,18 +118,8 @@ class Headline:
     def ladder(self) -> Figure | None:
         if not self._rungs:
             return None
-        kept = [
-            "barrier",
-            "device",
-            "participants",
-            "median_ns",
-            "q1_ns",
-            "q3_ns",
-            "orders",
-            "stale",
-        ]
         rungs = pd.DataFrame(self._rungs).drop_duplicates("barrier")
-        table = rungs[kept]
+        table = rungs[["barrier", "device", "participants", *_TIMES, "orders", "stale"]]
         table.attrs["metadata"] = self.metadata
         ax = plot(table, x="barrier", logx=True, title="What one round costs")
         sizes = dict(zip(rungs["barrier"].map(style.labels(table)), rungs["size"], strict=True))
