@@ -19,6 +19,7 @@ CORRECT = (HERE / "correct/generation.cuh").read_text()
 # The kinds of violation that each may show first, and what the case must mention.
 BROKEN = {
     "baked_epoch": ("early release", "launch 2"),
+    "resized_grid": ("early release|data race|deadlock", "a grid of"),
     "signed_wrap": ("early release|data race", "2^31"),
     "unsigned_wrap": ("early release|data race", "2^32"),
     "reuse": ("deadlock", ""),
@@ -85,6 +86,12 @@ def test_a_broken_barrier_is_caught_and_its_seed_replays_the_trace(name):
 @pytest.mark.parametrize("path", sorted(HERE.glob("correct/*.cuh")), ids=lambda path: path.stem)
 def test_a_correct_barrier_in_another_style_raises_no_alarm(path):
     assert verdict(path, schedules=400).status == "pass"
+
+
+def test_a_barrier_that_declares_a_fixed_grid_size_is_not_resized(tmp_path):
+    text = (HERE / "broken/resized_grid.cuh").read_text()
+    path = edited(tmp_path, "struct Barrier", "// grid_size: fixed\nstruct Barrier", text)
+    assert verdict(path, schedules=100).status == "pass"
 
 
 def test_a_deadlock_names_the_line_the_round_and_both_values(tmp_path):

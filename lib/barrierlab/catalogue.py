@@ -30,6 +30,7 @@ _DEFAULTS = {
     "backends": "cuda host",
     "min_arch": "sm_75",
     "participants": "1..65535",
+    "grid_size": "any",
     "tunables": "",
     "launch": "plain",
     "needs": "",
@@ -53,6 +54,7 @@ class Header:
     backends: tuple[str, ...]
     min_arch: int
     participants: range
+    grid_size: str
     tunables: Mapping[str, tuple[int | str, ...]]
     launch: str
     needs: str
@@ -108,6 +110,7 @@ def read_header(path: Path) -> Header:
         backends=tuple(one_of("backends", backend, BACKENDS) for backend in backends),
         min_arch=int(matched("min_arch", declared["min_arch"], r"(?:sm_)?(\d+)a?", "sm_80")[1]),
         participants=range(int(limits[1]), int(limits[2]) + 1),
+        grid_size=one_of("grid_size", declared["grid_size"], ("any", "fixed")),
         tunables=tunables,
         launch=one_of("launch", declared["launch"], LAUNCHES),
         needs=declared["needs"],

@@ -1,4 +1,5 @@
 // summary: libcu++'s atomics, with a 64-bit count and a 64-bit round that must stay in step.
+// grid_size: fixed
 #include <cuda/atomic>
 
 struct Barrier {

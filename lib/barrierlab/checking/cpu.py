@@ -23,7 +23,7 @@ SCHEDULES = 1000
 # A case gets no more schedules once it has had its share of this many steps for each one asked.
 STEPS_A_SCHEDULE = 4000
 _LAUNCHES = ((5, 4), (2, 1, 3), (9,), (1, 1, 4))
-_WRAP_TURN = 2
+_WRAP_TURN, _RESIZE_TURN = 2, 3
 _WIDE = 35  # more peers than a warp has lanes; such a case is slow, so it gets few rounds
 _MODEL_BUILD = Lock()
 
@@ -57,8 +57,7 @@ def explore(
             if wraps:
                 outcome.wrap_checked = near_wrap(bench) and outcome.wrap_checked is not False
             else:
-                is_wide = case.trial.point["participants"] == _WIDE
-                relaunch(bench, (1, 2) if is_wide else _LAUNCHES[turn % len(_LAUNCHES)])
+                _launches(bench, case.trial, turn)
                 steps[index] += bench.steps
         except Finding as finding:
             if finding.tentative:
@@ -72,6 +71,35 @@ def explore(
         if outcome.schedules % 64 == 0:
             yield outcome
     yield outcome
+
+
+def _launches(bench: HostBench, trial: Trial, turn: int) -> None:
+    if turn % 8 == _RESIZE_TURN and _can_shrink(trial):
+        _shrink_and_grow(bench, trial, 1 + turn // 8 % 3)
+    elif trial.point["participants"] == _WIDE:
+        relaunch(bench, (1, 2))
+    else:
+        relaunch(bench, _LAUNCHES[turn % len(_LAUNCHES)])
+
+
+def _can_shrink(trial: Trial) -> bool:
+    header, fewer = trial.header, trial.point["participants"] - 1
+    is_promised = header.family.participants_are == "blocks" and header.grid_size == "any"
+    return is_promised and fewer in header.participants
+
+
+def _shrink_and_grow(bench: HostBench, trial: Trial, rounds: int) -> None:
+    """The last block sits out one launch, and comes back to whatever it left in the state."""
+    blocks = trial.point["participants"]
+    bench.reset()
+    bench.run(rounds)
+    for before, now in ((blocks, blocks - 1), (blocks - 1, blocks)):
+        bench.switch_to(replace(trial, point={**trial.point, "participants": now}))
+        try:
+            bench.run(rounds)
+        except Finding as finding:
+            finding.during = f"a grid of {now} after one of {before} on one state"
+            raise
 
 
 def _model() -> Path:

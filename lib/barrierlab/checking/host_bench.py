@@ -75,7 +75,6 @@ class HostBench:
     def __init__(self, model: Path, case: Case, seed: int, mutant: Mutant | None = None) -> None:
         self._model, self._case, self._seed = load_model(model), case, seed
         self._mutant = mutant or Mutant()
-        self._shape = case.trial.header.family.shape(case.trial.point, MODELLED_CARD)
         self._launches = self.steps = 0
 
     def reset(self) -> None:
@@ -92,6 +91,11 @@ class HostBench:
         # A barrier may go by its address, so the seed decides the low bits of that too.
         offset = self._seed % 64 * max(alignment, 256)
         self._state = _zeros(offset + -(-self._state_bytes // 8) * 8, 1 << 16)[offset:]
+        self.switch_to(self._case.trial)
+
+    def switch_to(self, trial: Trial) -> None:
+        """The same barrier at another size. Its state stays, and the harness starts afresh."""
+        self._trial, self._shape = trial, trial.header.family.shape(trial.point, MODELLED_CARD)
         self._payload = _zeros(self._shape.payload_bytes)
         self._progress = _zeros(4 * _MOST_PARTICIPANTS).view("u4")
         self._rounds_run = 0
@@ -104,7 +108,7 @@ class HostBench:
         self._state.view("u4")[:], self._variables[:] = np.split(words, [self._state.size // 4])
 
     def run(self, rounds: int) -> None:
-        trial, shape, mutant = self._case.trial, self._shape, self._mutant
+        trial, shape, mutant = self._trial, self._shape, self._mutant
         family, fault = trial.header.family, _struct(_FAULT, {})
         run = _struct(
             _RUN,
@@ -163,7 +167,7 @@ class HostBench:
         if kind == "harness":
             kind, message = describe_fault(fault).split(": ", 1)  # type: ignore[arg-type]
         if kind == "deadlock":
-            progress = self._progress[: self._case.trial.point["participants"]]
+            progress = self._progress[: self._trial.point["participants"]]
             message += f"; {describe_hang(progress)}"
         trace = tuple((int(site), who, what) for site, who, what in steps)
         return Finding(kind, message, trace, ends_process=kind in CRASHES)
