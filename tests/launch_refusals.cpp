@@ -32,5 +32,7 @@ int main() {
   attempt([&] { bl::safe_launch(kernel, {2, 64}, {reinterpret_cast<char*>(room) + 4, bytes}); });
   attempt([&] { bl::safe_launch(kernel, {{128, 65}, 64}, {room, bytes}); });
   attempt([&] { bl::safe_launch(kernel, {2, {8, 5}}, bl::NewState<Barrier>()); });
-  attempt([&] { bl::safe_launch(kernel, {bl::resident_blocks(kernel, 1024) + 1, 1024}, bl::NewState<Barrier>()); });
+  attempt([&] {
+    bl::safe_launch(kernel, {bl::resident_blocks(kernel, 1024) + 1, 1024}, bl::NewState<Barrier>());
+  });
 }

@@ -1,4 +1,4 @@
-// summary: cluster/unordered on CUTLASS's ClusterBarrier, whose block scope orders nothing between blocks.
+// summary: cluster/unordered on CUTLASS's ClusterBarrier, which orders nothing between blocks.
 // type: bl::cluster::Cutlass
 // orders: nothing
 // backends: cuda

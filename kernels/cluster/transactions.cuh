@@ -19,7 +19,7 @@ struct ByteSignals {
   BL_DEVICE static void send(Mbarrier& barrier) {
     chip::fence_acquire_cluster_shared();  // reads of a peer end before it may overwrite them
     sync_block();  // a thread speaks for the block only once all of it has written
-    // Bytes that come early wait as a negative count; this one arrival keeps the phase open for them.
+    // Early bytes wait as a negative count; this one arrival keeps the phase open for them.
     if (thread_rank() == 0)
       barrier.arrive_expect_tx<Scope::block, Order::relaxed>(chip::cluster_blocks());
     for_my_peers(thread_rank(), block_threads(), [&](RankInCluster rank) {

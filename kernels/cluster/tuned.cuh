@@ -18,7 +18,7 @@ struct Tuned {
   BL_DEVICE explicit Tuned(State*) {}
 
   BL_DEVICE void arrive() {
-    // The release below does not wait for reads of a peer, which could overwrite what is being read.
+    // The release below does not wait for reads of a peer, which could overwrite what they read.
     chip::fence_acquire_cluster_shared();
     chip::fence_release_own_shared();  // the writes never leave the SM, so neither does the fence
     chip::cluster_arrive<Order::relaxed>();

@@ -34,7 +34,7 @@ template <class Ids> class MbarrierRing {
 
   BL_DEVICE void leave() { next_.arrive(); }
 
-  // Every turn ends a phase, so none is left half done, and the parities carry on into the next tile.
+  // Every turn ends a phase, so none is left half done, and parities carry on into the next tile.
   BL_DEVICE void set_up() {}
   BL_DEVICE void drain() {}
 

@@ -8,8 +8,8 @@ namespace bl::signature {
 
 // The lib reads this struct from the text.
 struct Parameter {
-  u64 kind;       // NumPy's letter for a number or for what a pointer points to, else V; s for a state
-  u64 bytes;      // of that number, thing or state; 0 for void
+  u64 kind;       // NumPy's letter for a number or a pointer's target, else V; s for a state
+  u64 bytes;      // of that number, target or state; 0 for void
   u64 by_address;
   u64 alignment;
   u64 max_blocks;

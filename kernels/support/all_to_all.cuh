@@ -7,7 +7,7 @@
 
 namespace bl {
 
-// `Signals` has the Barrier type, its `arrivals()` a round, `send(barrier)` and `wait(barrier, parity)`.
+// `Signals` has `Barrier`, `arrivals()` a round, `send(barrier)` and `wait(barrier, parity)`.
 template <class Signals> class AllToAll {
  public:
   // Rounds alternate: a fast block's next signal may overtake a slow block's signal for this round.

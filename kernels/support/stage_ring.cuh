@@ -1,5 +1,5 @@
-// What every producer/consumer ring shares: stages of shared memory, each with a `full` barrier that
-// its producers complete and an `empty` barrier that its consumer warps do.
+// What every producer/consumer ring shares: stages of shared memory, each with a `full` barrier
+// that its producers complete and an `empty` barrier that its consumer warps do.
 // The producers are one warpgroup. Each thread keeps its own place in the ring.
 #pragma once
 

@@ -1,5 +1,5 @@
 // NVSHMEM's PEs, on one node or many. stores.cuh says what each operation means.
-// Compile with -rdc=true and link NVSHMEM's device library; symmetric words come from nvshmem_malloc.
+// Compile with -rdc=true and link NVSHMEM's device library. Allocate with nvshmem_malloc.
 #pragma once
 
 #ifdef __CUDACC_RTC__

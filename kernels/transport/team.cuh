@@ -46,7 +46,7 @@ template <class Link, class Caller> struct Member {
 
   BL_DEVICE bool is_root() const { return rank == 0; }
 
-  // A protocol's quiet. Stores need none: they arrive unaided, and the next release fence orders them.
+  // A protocol's quiet. Stores need none: they arrive unaided, and the next release orders them.
   BL_DEVICE void quiet() {
     if constexpr (!Link::puts_are_stores) link.quiet();
   }

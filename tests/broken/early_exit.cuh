@@ -17,6 +17,7 @@ struct Barrier {
     using namespace bl;
     chip::cluster_arrive();
     chip::cluster_wait();
-    if (thread_rank() == 0) acknowledgements.peer((chip::cluster_rank() + 1) % chip::cluster_blocks()).arrive();
+    if (thread_rank() == 0)
+      acknowledgements.peer((chip::cluster_rank() + 1) % chip::cluster_blocks()).arrive();
   }
 };

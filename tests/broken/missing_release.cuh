@@ -11,8 +11,10 @@ struct Barrier {
     using namespace bl;
     sync_block();
     if (thread_rank() == 0) {
-      const u32 before = fetch_add<Scope::device>(&state->tally, tally::share(block_rank(), grid_blocks()));
-      wait_until<Scope::device>(&state->tally, Reached{}, tally::round_start(before) + tally::round);
+      const u32 before =
+          fetch_add<Scope::device>(&state->tally, tally::share(block_rank(), grid_blocks()));
+      wait_until<Scope::device>(&state->tally, Reached{},
+                                tally::round_start(before) + tally::round);
       fence<Scope::device, Order::acquire>();
     }
     sync_block();

@@ -3,8 +3,8 @@
 // type: ErasedArrival
 // backends: cuda hip host
 //
-// The defect of rocSHMEM's atomic barrier, rebuilt here. It has not been tried on rocSHMEM itself or
-// on AMD hardware. team/atomic is the mended version.
+// The defect of rocSHMEM's atomic barrier, rebuilt here. It has not been tried on rocSHMEM itself
+// or on AMD hardware. team/atomic is the mended version.
 #include "transport/rooted.cuh"
 
 template <class Link, class Caller> class ErasedArrival {

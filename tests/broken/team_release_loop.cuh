@@ -16,7 +16,8 @@ template <class Link, class Caller, int by_threads> class ReleaseLoop {
 
   BL_DEVICE ReleaseLoop(Link link, State* state, bl::team::Team team)
       : me_(link, team), state_(state) {}
-  BL_DEVICE ReleaseLoop(Link link, State* state) : ReleaseLoop(link, state, bl::team::world(link)) {}
+  BL_DEVICE ReleaseLoop(Link link, State* state)
+      : ReleaseLoop(link, state, bl::team::world(link)) {}
 
   BL_DEVICE void sync() {
     using namespace bl;

@@ -12,7 +12,7 @@ struct Barrier {
       const unsigned goal = state->goals[blockIdx.x] += gridDim.x;
       __threadfence();
       atomicAdd(&state->arrivals, 1);
-      while (*(volatile unsigned*)&state->arrivals < goal) {}  // a goal that has wrapped looks reached
+      while (*(volatile unsigned*)&state->arrivals < goal) {}  // a wrapped goal looks reached
       __threadfence();
     }
     __syncthreads();

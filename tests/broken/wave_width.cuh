@@ -16,7 +16,8 @@ struct Barrier {
     if (thread_rank() == 0) {
       const u32 share = tally::share(block_rank(), grid_blocks());
       const u32 before = fetch_add<Scope::device, Order::release>(&state->tally, share);
-      wait_until<Scope::device>(&state->tally, Reached{}, tally::round_start(before) + tally::round);
+      wait_until<Scope::device>(&state->tally, Reached{},
+                                tally::round_start(before) + tally::round);
       fence<Scope::device, Order::acquire>();
     }
     meet();

@@ -30,7 +30,8 @@ BL_DEVICE Shared& fresh(u32 count) {
 }
 
 // Warp 1 writes 7 late and signals. Warp 0 waits and notes what it reads: 0, had it not waited.
-template <class Signal, class Wait> BL_DEVICE void late_write(u32* notes, Signal signal, Wait wait) {
+template <class Signal, class Wait>
+BL_DEVICE void late_write(u32* notes, Signal signal, Wait wait) {
   Shared& shared = fresh(32);
   if (warp_rank() == 1) {
     dawdle();
@@ -43,12 +44,15 @@ template <class Signal, class Wait> BL_DEVICE void late_write(u32* notes, Signal
 }
 
 #define TEST_WAIT(name, signal, wait) \
-  TEST(name) { late_write(notes, [](Barrier& barrier) { signal; }, [](Barrier& barrier) { wait; }); }
+  TEST(name) { \
+    late_write(notes, [](Barrier& barrier) { signal; }, [](Barrier& barrier) { wait; }); \
+  }
 
 BL_DEVICE NamedBarrier named() { return {UserId(constant<3>), constant<64>}; }
 
 TEST_WAIT(named_arrive_and_sync, named().arrive(), named().sync())
-TEST_WAIT(user_id_is_past_the_reserved, NamedBarrier(ReservedId(constant<11>), constant<64>).arrive(), named().sync())
+TEST_WAIT(user_id_is_past_the_reserved,
+          NamedBarrier(ReservedId(constant<11>), constant<64>).arrive(), named().sync())
 TEST_WAIT(blocking_wait, barrier.arrive(), barrier.wait(0))
 
 // Arriving does not wait, and a barrier of one neither waits nor counts as an arrival.
@@ -188,12 +192,14 @@ TEST(peer_arrive) {
 }
 
 TEST(peer_expect_tx) {
-  act_on_a_peer(notes, 1, STEP((peer.expect_tx(constant<24>), peer.arrive())), STEP(peer.complete_tx(constant<24>)));
+  act_on_a_peer(notes, 1, STEP((peer.expect_tx(constant<24>), peer.arrive())),
+                STEP(peer.complete_tx(constant<24>)));
 }
 
 TEST(peer_store) {
-  Shared& own = act_on_a_peer(notes, 1, STEP(peer.arrive_expect_tx(constant<12>)), STEP(peer.store(shared.data, 5)),
-                              STEP(peer.store(reinterpret_cast<u64*>(shared.data + 2), 9ull << 32 | 8)));
+  Shared& own = act_on_a_peer(
+      notes, 1, STEP(peer.arrive_expect_tx(constant<12>)), STEP(peer.store(shared.data, 5)),
+      STEP(peer.store(reinterpret_cast<u64*>(shared.data + 2), 9ull << 32 | 8)));
   if (chip::cluster_rank() == 2 && thread_rank() == 0)
     for (u32 i = 0; i < 4; ++i) note(notes, own.data[i]);
 }

@@ -58,8 +58,10 @@ BL_ATOMIC(atomicOr, BL_ONE, old | a)
 BL_ATOMIC(atomicXor, BL_ONE, old ^ a)
 BL_ATOMIC(atomicCAS, BL_TWO, old == a ? b : old)
 
-#define BL_EXCHANGE(name, scope) \
-  template <class T> BL_DEVICE T name(T* word, bl::Same<T> value) { return bl::swap<bl::Scope::scope>(word, value); }
+#define BL_EXCHANGE(name, scope)                                    \
+  template <class T> BL_DEVICE T name(T* word, bl::Same<T> value) { \
+    return bl::swap<bl::Scope::scope>(word, value);                 \
+  }
 BL_EXCHANGE(atomicExch_block, block)
 BL_EXCHANGE(atomicExch, device)
 BL_EXCHANGE(atomicExch_system, system)

@@ -194,8 +194,10 @@ void trap() {
   BL_ENTER(), stop_here("crash", model->printed.empty() ? "traps" : "traps: " + model->printed);
 }
 
-#define BL_HOOK(name, handler, bytes, writes) \
-  extern "C" void __tsan_##name(void* address) { handler(address, bytes, writes, __builtin_return_address(0)); }
+#define BL_HOOK(name, handler, bytes, writes)                     \
+  extern "C" void __tsan_##name(void* address) {                  \
+    handler(address, bytes, writes, __builtin_return_address(0)); \
+  }
 #define BL_HOOKS(bytes)                                       \
   BL_HOOK(read##bytes, on_access, bytes, false)               \
   BL_HOOK(write##bytes, on_access, bytes, true)               \

@@ -160,7 +160,7 @@ extern "C" const char* bl_launch(const Launch* launch, u64* steps) {
   return trace.report.c_str();
 }
 
-// A `site <tab> kind <tab> scope <tab> order` line for each that has run since the subject was loaded.
+// A `site <tab> kind <tab> scope <tab> order` line for each that has run since `bl_load`.
 extern "C" const char* bl_ordering_sites() {
   static std::string lines;
   lines.clear();

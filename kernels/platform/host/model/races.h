@@ -57,7 +57,7 @@ class Races {
     return later.in_async_proxy && earlier.writes && earlier.thread < gpu.thread_count();
   }
 
-  // Beyond PTX: an acquire fence waits for its thread's reads, which a restricted release then covers.
+  // Beyond PTX: an acquire fence waits for its thread's reads, so a restricted release covers them.
   static bool was_waited_for(const Access& read) {
     const std::vector<i32>& fences = gpu.threads[read.thread].epochs_after_acquire_fences;
     const auto next = std::upper_bound(fences.begin(), fences.end(), read.epoch);
