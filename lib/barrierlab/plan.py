@@ -43,7 +43,7 @@ class Trial:
             "participants": point["participants"],
             "payload_bytes": point["payload_bytes"],
             "skew_cycles": point["skew_ns"] * clock_mhz // 1000,
-            "skew_pattern": AXES["skew_pattern"].number(point.get("skew_pattern", "straggler")),
+            "skew_pattern": AXES["skew_pattern"].number(point["skew_pattern"]),
             "work_cycles": point.get("work_ns", 0) * clock_mhz // 1000,
             "orders_memory": self.header.orders != "nothing",
         }

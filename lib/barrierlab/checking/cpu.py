@@ -15,7 +15,7 @@ from ..plan import Trial
 from ..worker import KernelLost, Worker
 from .host_bench import MODELLED_CARD, Case, HostBench, Mutant, Site
 from .host_build import build_model, build_subject
-from .scenarios import Finding, describe_case, examples_of, near_wrap, relaunch, trials_of
+from .scenarios import Finding, describe_case, examples_of, near_wrap, relaunch, runnable, trials_of
 from .symbols import code_at, label, source_lines
 from .verdict import Step, Verdict, of_finding, of_pass
 
@@ -121,20 +121,15 @@ def prepare(header: Header) -> tuple[Path, list[Case]]:
     """The model and the header's cases, compiled."""
     if "host" not in header.backends:
         raise Unsupported("it has no host back end")
-    trials, refusal = [], "it has no case that the CPU checker can run"
     points = examples_of(header)
     if header.family.participants_are in ("blocks", "PEs"):
         # AMD's blocks may need to be a whole wave.
         threads = 64 if "hip" in header.backends else 32
         points.append({**points[0], "participants": _WIDE, "threads": threads})
-    for trial in trials_of(header, points):
-        try:
-            header.family.shape(trial.point, MODELLED_CARD)
-            trials.append(trial)
-        except Unsupported as error:
-            refusal = str(error)
-    if not trials:
-        raise Unsupported(refusal)
+    shapes = runnable(
+        trials_of(header, points), lambda trial: header.family.shape(trial.point, MODELLED_CARD)
+    )
+    trials = [trial for trial, _ in shapes]
     distinct = {trial.subject(): trial for trial in trials}
     with ThreadPoolExecutor(2) as pool:
         model = pool.submit(_model)

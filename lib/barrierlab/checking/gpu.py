@@ -12,7 +12,7 @@ from ..families import Point
 from ..paths import include_dir
 from ..plan import Trial
 from ..worker import WORKER, KernelLost, Worker
-from .scenarios import describe_case, examples_of, trials_of
+from .scenarios import describe_case, examples_of, runnable, trials_of
 from .verdict import Verdict, of_finding, of_pass
 
 # A runner sizes the timing kernels too, which an injected build leaves out.
@@ -47,21 +47,12 @@ def injected_program(trial: Trial, card: Card) -> Program:
 
 
 def injected_programs(trials: Sequence[Trial], card: Card) -> list[tuple[Trial, Program]]:
-    """The trials that this card can run, each with its program. Unsupported if there are none."""
-    programs, refusal = [], "it takes no size that the GPU checker tries"
-    for trial in trials:
-        try:
-            programs.append((trial, injected_program(trial, card)))
-        except Unsupported as error:
-            refusal = str(error)
-    if not programs:
-        raise Unsupported(refusal)
-    return programs
+    return runnable(trials, lambda trial: injected_program(trial, card))
 
 
 def build_injected(trials: Sequence[Trial], card: Card) -> list[tuple[Trial, Path]]:
-    runnable, programs = zip(*injected_programs(trials, card), strict=True)
-    return list(zip(runnable, compile_all(programs, f"sm_{card.arch}"), strict=True))
+    kept, programs = zip(*injected_programs(trials, card), strict=True)
+    return list(zip(kept, compile_all(programs, f"sm_{card.arch}"), strict=True))
 
 
 def check_on_gpu(header: Header, card: Card, seed: int, worker: Worker = WORKER) -> Verdict:

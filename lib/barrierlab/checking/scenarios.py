@@ -1,13 +1,14 @@
 """What both checkers put a barrier through: its cases, relaunches, and starts near counter wrap."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple, dataclass
 from itertools import product
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from ..catalogue import Header
+from ..errors import Unsupported
 from ..families import Point
 from ..plan import Trial, trial_at
 
@@ -17,6 +18,8 @@ WRAPS = (2**32, 2**31, 2**16, 2**15, 2**8)
 _MOST_COUNTERS = 3
 # The kinds of finding that are no broken promise, but leave the barrier unable to run.
 CRASHES = ("crash", "endless loop")
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -63,6 +66,19 @@ def trials_of(header: Header, points: Iterable[Point]) -> list[Trial]:
     others = [{name: choice} for name, choices in header.tunables.items() for choice in choices[1:]]
     tuned = [{**point, **other} for other in others for point in points[:2]]
     return [trial_at(header, point) for point in (*points, *tuned)]
+
+
+def runnable(trials: Iterable[Trial], attempt: Callable[[Trial], T]) -> list[tuple[Trial, T]]:
+    """Each trial that `attempt` does not refuse, with its result. Unsupported if there are none."""
+    found, refusal = [], "it takes no size that this checker tries"
+    for trial in trials:
+        try:
+            found.append((trial, attempt(trial)))
+        except Unsupported as error:
+            refusal = str(error)
+    if not found:
+        raise Unsupported(refusal)
+    return found
 
 
 def examples_of(header: Header) -> list[Point]:

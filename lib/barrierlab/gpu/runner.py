@@ -139,7 +139,7 @@ class Runner:
         self.finish(rounds, tracks_progress=kernel == "bl_check")
 
     def finish(self, rounds: int, *, tracks_progress: bool) -> None:
-        asked_s = 2e-9 * rounds * (self.point.get("skew_ns", 0) + self.point.get("work_ns", 0))
+        asked_s = 2e-9 * rounds * (self.point["skew_ns"] + self.point.get("work_ns", 0))
         where = (lambda: f": {describe_hang(self.progress())}") if tracks_progress else str
         for grid in self.grids:
             driver.wait(driver.stream(grid), driver.HANG_S + asked_s, where)
