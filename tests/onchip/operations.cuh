@@ -43,8 +43,8 @@ BL_DEVICE void late_write(u32* notes, Signal signal, Wait wait) {
   }
 }
 
-#define TEST_WAIT(name, signal, wait) \
-  TEST(name) { \
+#define TEST_WAIT(name, signal, wait)                                                    \
+  TEST(name) {                                                                           \
     late_write(notes, [](Barrier& barrier) { signal; }, [](Barrier& barrier) { wait; }); \
   }
 
