@@ -31,3 +31,10 @@ def test_init_overwrites_nothing(tmp_path, capsys):
     assert main(["init", str(tmp_path)]) == 0
     assert mine.read_text() == "mine" and f"kept your {mine}" in capsys.readouterr().out
     assert len([*tmp_path.glob("*.ipynb")]) == len([*ROOT.glob("notebooks/*.ipynb")])
+
+
+def test_the_gpu_layer_imports_in_an_environment_that_was_never_activated(monkeypatch):
+    monkeypatch.delenv("CONDA_PREFIX", raising=False)
+    line = [sys.executable, "-c", "import barrierlab.gpu.stress"]
+    done = subprocess.run(line, capture_output=True, text=True, timeout=120, cwd=ROOT / "lib")
+    assert done.returncode == 0, done.stderr

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .compiler import Program, compile_program, nvrtc
+from .compiler import Program, compile_program
 from .errors import LabError
 from .families import Shape
 from .paths import include_dir
@@ -112,7 +112,6 @@ class Kernel:
     """
 
     def __init__(self, source: str | Path, name: str, options: Sequence[str] = ()) -> None:
-        nvrtc()  # in a conda environment that was never activated, CuPy needs what this sets
         from .gpu import user_kernel
 
         self._loaded = user_kernel.Loaded(

@@ -100,10 +100,8 @@ class GpuBench:
         while lost.status == "hung":
             before = self.runner.progress()
             time.sleep(driver.HANG_S / 8)
-            if (
-                np.array_equal(before, self.runner.progress())
-                and not driver.stream(self._slot).done
-            ):
+            has_moved = not np.array_equal(before, self.runner.progress())
+            if not (has_moved or driver.stream(self._slot).done):
                 break
             try:
                 return self.runner.finish(rounds, tracks_progress=False)
