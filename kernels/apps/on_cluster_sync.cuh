@@ -1,4 +1,4 @@
-// How the solver's blocks meet when they are one cluster: by cluster.sync, which serves the halos too.
+// How the solver's blocks meet as one cluster: by cluster.sync, which serves the halos too.
 #pragma once
 
 #include "../cluster_allreduce/cooperative.cuh"

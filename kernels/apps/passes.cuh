@@ -41,7 +41,7 @@ template <class T, int rows, int columns> struct Passes {
     });
   }
 
-  // x += alpha p and r -= alpha Ap: computing Ap again is cheaper than storing it. Gives a share of r.r.
+  // x += alpha p and r -= alpha Ap, giving a share of r.r. Computing Ap again beats storing it.
   template <class Alpha> BL_DEVICE T advance(u32 step, Alpha alpha) const {
     return over_patches(alpha, [&](u32 at, auto factor) {
       const Values p = read(turn(step), at), x = read(problem.output, at),

@@ -1,5 +1,5 @@
 // The block family: the threads of one block meet, in one or more groups that each have a barrier.
-//   State, in shared memory and uninitialised;  Barrier(State*, Group), by every thread of the block;
+//   State, in shared memory and uninitialised;  Barrier(State*, Group), by the whole block;
 //   void sync();  and, if it splits, void arrive();  void wait();
 #pragma once
 
@@ -48,7 +48,7 @@ class BlockTrial : public OnChipTrial<L> {
   }
 
  private:
-  // Rounds alternate between two halves, so that a fast writer cannot reach what a slow reader needs.
+  // Rounds alternate between two halves, so a fast writer cannot reach what a slow reader needs.
   BL_DEVICE static u32& slot(u32 thread, u32 round, u32 word, u32 words) {
     return reinterpret_cast<u32*>(dynamic_shared())[(round % 2 * words + word) * threads + thread];
   }

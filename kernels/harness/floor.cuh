@@ -24,8 +24,9 @@ BL_DEVICE void time_fence(u64* stamps, u32 samples, u32 steps, u32* word, Fence 
 
 }  // namespace bl::harness
 
-#define BL_FLOOR(name, ...) \
-  extern "C" __global__ void name(bl::u64* stamps, bl::u32 samples, bl::u32 steps, bl::u32* word, ##__VA_ARGS__)
+#define BL_FLOOR(name, ...)                                                        \
+  extern "C" __global__ void name(bl::u64* stamps, bl::u32 samples, bl::u32 steps, \
+                                  bl::u32* word, ##__VA_ARGS__)
 
 // Block 0 and block `peer`, of one warp each, bounce a count. A step is two signals.
 BL_FLOOR(signal, bl::u32 peer) {
@@ -47,8 +48,10 @@ BL_FLOOR(atomic) {
   });
 }
 
-#define BL_FENCE(name, ...) \
-  BL_FLOOR(name) { bl::harness::time_fence(stamps, samples, steps, word, [] { bl::__VA_ARGS__(); }); }
+#define BL_FENCE(name, ...)                                                           \
+  BL_FLOOR(name) {                                                                    \
+    bl::harness::time_fence(stamps, samples, steps, word, [] { bl::__VA_ARGS__(); }); \
+  }
 #define BL_FENCES(scope)                                                              \
   BL_FENCE(fence_acquire_##scope, fence<bl::Scope::scope, bl::Order::acquire>) \
   BL_FENCE(fence_release_##scope, fence<bl::Scope::scope, bl::Order::release>) \

@@ -28,7 +28,7 @@ template <class L> class OnChipTrial : public Trial {
 
   BL_DEVICE void finish() {
     if (mismatch_ != 0) report(wrong_result, 0, 0, run.first_round + run.rounds - 1, 0, mismatch_);
-    if (L::busy_ops != 0 && sums_[0] + sums_[1] + sums_[2] + sums_[3] < 0) trap();  // keeps the sums
+    if (L::busy_ops != 0 && sums_[0] + sums_[1] + sums_[2] + sums_[3] < 0) trap();  // keeps them
     if (L::crowded && block_rank() == 0 && thread_rank() == 0)
       store<Scope::device>(launches_done(), run.first_round + 1);
   }

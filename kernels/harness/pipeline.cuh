@@ -10,7 +10,7 @@
 
 namespace bl::harness {
 
-// A round is one tile. Each block cycles through `tiles` of the payload, more than there are stages.
+// A round is one tile. Each block cycles through `tiles` of the payload, more than it has stages.
 // Within a cluster, a block's consumers get the tiles of the block before it.
 template <class Ring, u32 consumers, u32 tiles, u32 cluster_blocks, bool fills_card, class L>
 class PipelineTrial : public OnChipTrial<L> {

@@ -144,7 +144,7 @@ class TeamTrial : public Trial {
     if (lane_rank() == 0 && (index_ == 0 || World::heaps == 1)) enter_round(rank_, round);
   }
 
-  // `progress` has room for one team, and only blocks share it. Elsewhere the payload is the witness.
+  // `progress` has room for one team, and only blocks share it. Elsewhere the payload witnesses.
   BL_DEVICE bool is_witnessed() const { return World::heaps > 1 && index_ == 0; }
 
   static constexpr bool completes_puts = operation == Operation::barrier || Link::puts_are_stores;

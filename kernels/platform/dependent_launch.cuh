@@ -1,4 +1,4 @@
-// Programmatic dependent launch, sm_90 and later. In a kernel launched plainly, both return at once.
+// Programmatic dependent launch, sm_90 and later. After a plain launch, both return at once.
 #pragma once
 
 #include "platform.cuh"

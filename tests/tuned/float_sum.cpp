@@ -31,5 +31,9 @@ template <class Float> Float sum(const Float* terms, bl::u32 count) {
   }
 }
 
-extern "C" void sum_float32(const float* terms, bl::u32 count, float* out) { *out = sum(terms, count); }
-extern "C" void sum_float64(const double* terms, bl::u32 count, double* out) { *out = sum(terms, count); }
+extern "C" void sum_float32(const float* terms, bl::u32 count, float* out) {
+  *out = sum(terms, count);
+}
+extern "C" void sum_float64(const double* terms, bl::u32 count, double* out) {
+  *out = sum(terms, count);
+}

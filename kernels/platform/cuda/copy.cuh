@@ -28,8 +28,8 @@ template <int arch = sm> BL_DEVICE void cp_async_arrive(u64* word) {
   asm volatile("cp.async.mbarrier.arrive.shared.b64 [%0];" ::"r"(shared_address(word)) : "memory");
 }
 
-// Meets the whole warp and picks one lane. Unlike a test of the lane, it tells ptxas that one thread
-// alone goes on, which spares a bulk copy a loop over the lanes.
+// Meets the whole warp and picks one lane. Unlike a test of the lane, it tells ptxas that one
+// thread alone goes on, which spares a bulk copy a loop over the lanes.
 template <int arch = sm> BL_DEVICE bool elect_one() {
   static_assert(arch >= 90, "elect needs sm_90");
   u32 elected;
@@ -57,8 +57,8 @@ BL_DEVICE void bulk_copy_to_peer(void* to, const void* from, u32 bytes, u64* wor
   static_assert(arch >= 90, "bulk copies need sm_90");
   inject_delay();
   asm volatile(
-      "cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
-          "r"(peer_address<arch>(to, rank)),
+      "cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes"
+      " [%0], [%1], %2, [%3];" ::"r"(peer_address<arch>(to, rank)),
       "r"(shared_address(from)), "r"(bytes), "r"(peer_address<arch>(word, rank))
       : "memory");
 }
@@ -85,9 +85,10 @@ BL_DEVICE void store_async(T* slot, Same<T> value, u64* word, u32 rank) {
   static_assert(sizeof(T) == 4 || sizeof(T) == 8, "st.async takes 32 or 64 bits");
   static_assert(T(1) / 2 == 0, "st.async takes integers: bit_cast a float");
   inject_delay();
-#define BL_STORE_ASYNC(bits, reg)                                                                   \
-  asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b" bits " [%0], %1, [%2];" :: \
-               "r"(peer_address<arch>(slot, rank)), reg(value), "r"(peer_address<arch>(word, rank)) : "memory")
+#define BL_STORE_ASYNC(bits, reg)                                                      \
+  asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b" bits     \
+               " [%0], %1, [%2];" ::"r"(peer_address<arch>(slot, rank)), reg(value),   \
+               "r"(peer_address<arch>(word, rank)) : "memory")
   if constexpr (sizeof(T) == 4) BL_STORE_ASYNC("32", "r");
   else BL_STORE_ASYNC("64", "l");
 #undef BL_STORE_ASYNC

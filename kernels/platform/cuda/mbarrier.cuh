@@ -70,7 +70,8 @@ BL_DEVICE void mbarrier_arrive_expect_tx_peer(u64* word, u32 rank, u32 bytes) {
 #define BL_TRANSACT(kind, qualifiers, address)                                               \
   static_assert(arch >= 90, "mbarrier " kind " needs sm_90");                                \
   inject_delay();                                                                            \
-  asm volatile("mbarrier." kind ".relaxed" qualifiers ".b64 [%0], %1;" ::"r"(address), "r"(bytes) : "memory")
+  asm volatile("mbarrier." kind ".relaxed" qualifiers ".b64 [%0], %1;" ::"r"(address),       \
+               "r"(bytes) : "memory")
 
 template <int arch = sm> BL_DEVICE void mbarrier_expect_tx(u64* word, u32 bytes) {
   BL_TRANSACT("expect_tx", ".cta.shared::cta", shared_address(word));
