@@ -19,7 +19,8 @@ def launches(header, barrier, kernel, calls):
 
 def shapes():
     sms = require_gpu().sm_count
-    return [(sms, 256), (3, 32), (4 * sms + 1, 64), (1, 1024), (sms, 256), (sms - 1, 96)]
+    crowds = [(2 * sms + 9, 288), (3 * sms + 5, 32), (6 * sms + 1, 32), (8 * sms + 1, 64)]
+    return [(sms, 256), (3, 32), *crowds, (1, 1024), (sms, 256), (sms - 1, 96)]
 
 
 def reduce(dtype, op, calls):

@@ -53,8 +53,12 @@ UNUSUAL = {
     "sharded grid": SHARDED_GRID + "using Barrier = Sharded;",
     "sharded sum": """// family: allreduce
 #include "allreduce/tuned.cuh"
-template <class> using Route = bl::CountedSum<3>;
+template <class> using Route = bl::CountedSum<bl::u32, 3>;
 using Barrier = bl::Reduction<int, bl::sum, Route>;""",
+    "sharded wide sum": """// family: allreduce
+#include "allreduce/tuned.cuh"
+template <class> using Route = bl::CountedSum<bl::u64, 2>;
+using Barrier = bl::Reduction<bl::i64, bl::sum, Route>;""",
     "grid made afresh": SHARDED_GRID
     + """struct Barrier {
   using State = Sharded::State;

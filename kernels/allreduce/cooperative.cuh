@@ -1,4 +1,4 @@
-// summary: The same reduction around grid.sync: atomics for integers, partials in a fixed order for floats.
+// summary: The same around grid.sync: atomics for integers, partials in a fixed order for floats.
 // type: bl::allreduce::Cooperative
 // orders: all memory
 // backends: cuda
@@ -30,7 +30,7 @@ template <class Partial> class AroundGridSync {
   BL_DEVICE ~AroundGridSync() { if (grid_.thread_rank() == 0) *kept_ = slot_; }
 
   BL_DEVICE Partial over_block(Partial mine) const {
-    own_.give(mine);
+    own_.give(mine.over_warp());
     sync_block();
     return own_.total();
   }
@@ -92,7 +92,7 @@ template <class Partial> class ByPartials : public AroundGridSync<Partial> {
     Partial read = Partial::none();
 #pragma unroll 1
     for (u32 i = thread_rank(); i < grid_blocks(); i += block_threads()) read = read + partials[i];
-    this->all_.give(read);
+    this->all_.give(read.over_warp());
     sync_block();
     return this->all_.total();
   }

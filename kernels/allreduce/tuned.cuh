@@ -13,9 +13,9 @@
 
 namespace bl::allreduce {
 
-// A 32-bit sum fits in the arrival counter itself. Everything else is gathered.
+// An integer sum fits in the arrival counter itself. Everything else is gathered.
 template <class Partial> struct Route { using type = Gathered<Partial>; };
-template <> struct Route<IntegerPartial<u32, Plus>> { using type = CountedSum<>; };
+template <class Bits> struct Route<IntegerPartial<Bits, Plus>> { using type = CountedSum<Bits>; };
 template <class Partial> using FastestRoute = typename Route<Partial>::type;
 
 //   Tuned<float> total(state);          once, by every thread of the grid

@@ -18,7 +18,7 @@ struct OnOneBlock {
     BL_DEVICE explicit Sum(State*) { fold_.clear(), sync_block(); }
 
     BL_DEVICE T reduce(T mine) {
-      fold_.give({mine, 0});
+      fold_.give(FloatPartial<double>{mine, 0}.over_warp());
       sync_block();
       const double total = fold_.total().sum;
       sync_block();

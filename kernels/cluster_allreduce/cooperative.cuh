@@ -23,14 +23,17 @@ template <class Partial> class AroundClusterSync : public ClusterSlots<Partial> 
   }
 
   BL_DEVICE Partial combine(Partial mine) {
-    this->tell_every_block(
-        mine, [](u64* slot, u64 bits, u32 peer) { *chip::peer_pointer(slot, peer) = bits; });
+    this->tell_every_block(mine, [](u64* slot, u64 bits) { *slot = bits; });
+    // Up to 8 warps share one fence if they reach it together, and with their postings gone.
+    // Otherwise they pay for two, one after the other.
+    if (few_warps_) sync_block(), sync_block();
     cluster_.sync();
-    return this->end_round();
+    return this->end_round(this->read());
   }
 
  private:
   cooperative_groups::cluster_group cluster_ = cooperative_groups::this_cluster();
+  bool few_warps_ = uniform(block_warps() <= 8);
 };
 
 template <class T = float32, Operation op = sum>

@@ -11,8 +11,8 @@
 
 namespace bl::grid {
 
-template <bool orders_memory, u32 crowd = blocks_a_counter> class Meeting {
-  using Board = CounterBoard<u32, crowd>;
+template <bool orders_memory, u32 crowd = blocks_a_counter<orders_memory>> class Meeting {
+  using Board = CounterBoard<u32, crowd, orders_memory>;
 
  public:
   using State = typename Board::State;
@@ -57,7 +57,7 @@ template <bool orders_memory, u32 crowd = blocks_a_counter> class Meeting {
   }
 
   BL_DEVICE void watch() {
-    warp_wait_until<Scope::device>(board_.watched(), Reached{}, goal_);
+    board_.await(Reached{}, goal_);
     if (orders_memory) fence<Scope::device, Order::acquire>();  // later reads skip old cached lines
   }
 

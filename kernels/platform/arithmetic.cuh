@@ -11,9 +11,9 @@
 
 namespace bl {
 
-// Combines a whole warp's values in a fixed order. Every lane gets the result.
-template <class T, class Combine> BL_DEVICE T warp_fold(T value, Combine combine) {
-  for (u32 distance = warp_size() / 2; distance != 0; distance /= 2) {
+// Combines each group of `lanes` values in a fixed order. Every lane gets its group's result.
+template <class T, class Combine> BL_DEVICE T lanes_fold(T value, Combine combine, u32 lanes) {
+  for (u32 distance = lanes / 2; distance != 0; distance /= 2) {
 #if BL_PTX
     value = combine(value, __shfl_xor_sync(~0u, value, distance));
 #else
@@ -21,6 +21,15 @@ template <class T, class Combine> BL_DEVICE T warp_fold(T value, Combine combine
 #endif
   }
   return value;
+}
+
+template <class T, class Combine> BL_DEVICE T warp_fold(T value, Combine combine) {
+  return lanes_fold(value, combine, warp_size());
+}
+
+// The same for eight values that repeat across the warp.
+template <class T, class Combine> BL_DEVICE T eight_fold(T value, Combine combine) {
+  return lanes_fold(value, combine, 8);
 }
 
 struct Plus {
@@ -34,6 +43,7 @@ struct Larger {
 #if BL_PTX >= 800
 BL_DEVICE u32 warp_fold(u32 value, Plus) { return __reduce_add_sync(~0u, value); }
 BL_DEVICE u32 warp_fold(u32 value, Larger) { return __reduce_max_sync(~0u, value); }
+BL_DEVICE u32 eight_fold(u32 value, Larger larger) { return warp_fold(value, larger); }
 
 // The low half goes in two pieces, so that their carries are kept.
 BL_DEVICE u64 warp_fold(u64 value, Plus plus) {
@@ -47,16 +57,26 @@ BL_DEVICE u64 warp_fold(u64 value, Larger larger) {
 }
 #endif
 
-// Cards with double-precision tensor cores add a warp up in two products with a matrix of ones.
+// Cards with double-precision tensor cores add by a product with a matrix of ones. It gives lane n
+// the sums of lanes 8 (n % 4) onwards, four in each half.
 #if BL_PTX == 800 || BL_PTX == 900 || BL_PTX == 1000
-BL_DEVICE double warp_fold(double value, Plus) {
-  double even, odd;
-  for (int pass = 0; pass < 2; ++pass) {
-    asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%4, %4};"
-                 : "=d"(even), "=d"(odd) : "d"(1.0), "d"(value), "d"(-0.0));
-    value = even + odd;
-  }
-  return even;
+struct SumsOfFour { double first, second; };
+
+BL_DEVICE SumsOfFour sums_of_four(double value) {
+  SumsOfFour sums;
+  asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%4, %4};"
+               : "=d"(sums.first), "=d"(sums.second)
+               : "d"(1.0), "d"(value), "d"(-0.0));
+  return sums;
+}
+
+BL_DEVICE double eight_fold(double value, Plus) {
+  const SumsOfFour sums = sums_of_four(value);
+  return sums.first + sums.second;
+}
+
+BL_DEVICE double warp_fold(double value, Plus plus) {
+  return sums_of_four(eight_fold(value, plus)).first;
 }
 #endif
 

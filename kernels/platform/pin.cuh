@@ -10,7 +10,7 @@ namespace bl {
 #if defined(__CUDA_ARCH__) && !defined(__HIP__) && !defined(BL_HOST)
 BL_DEVICE u32 pin(u32 value) { return shuffle(value, lane_rank()); }
 
-template <class T> BL_DEVICE T* pin_global(T* pointer) {
+template <class T> BL_DEVICE T* pin_pointer(T* pointer) {
   return reinterpret_cast<T*>(shuffle(reinterpret_cast<u64>(pointer), lane_rank()));
 }
 
@@ -19,7 +19,7 @@ template <class T> BL_DEVICE T* pin_shared(T* pointer) {
 }
 #else
 BL_DEVICE u32 pin(u32 value) { return value; }
-template <class T> BL_DEVICE T* pin_global(T* pointer) { return pointer; }
+template <class T> BL_DEVICE T* pin_pointer(T* pointer) { return pointer; }
 template <class T> BL_DEVICE T* pin_shared(T* pointer) { return pointer; }
 #endif
 

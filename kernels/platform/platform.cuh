@@ -18,7 +18,13 @@ BL_DEVICE u32 warp_rank() { return thread_rank() / warp_size(); }
 BL_DEVICE u32 block_warps() { return (block_threads() + warp_size() - 1) / warp_size(); }
 
 // By a whole warp. Through the shuffle, the compiler knows that a branch on it never splits a warp.
-BL_DEVICE u32 uniform_warp_rank() { return shuffle(warp_rank(), 0, warp_size()); }
+BL_DEVICE u32 uniform(u32 value) { return shuffle(value, 0, warp_size()); }
+BL_DEVICE u32 uniform_warp_rank() { return uniform(warp_rank()); }
+
+// A relaxed load of each word. A back end may have a quicker form for some lengths.
+template <Scope scope, u32 count> BL_DEVICE void load_words(const u64* words, u64 (&seen)[count]) {
+  for (u32 w = 0; w < count; ++w) seen[w] = load<scope>(words + w);
+}
 
 template <class T> BL_DEVICE T least(T a, Same<T> b) { return b < a ? b : a; }
 template <class T> BL_DEVICE T most(T a, Same<T> b) { return a < b ? b : a; }

@@ -11,18 +11,22 @@ namespace bl {
 // for (Poll poll; !done; poll.again(awaited, seen)) { ... }
 class Poll {
  public:
-  // The two values serve the hang report alone.
-  BL_DEVICE void again(u64 awaited, u64 seen) {
-    note_failed_poll(awaited, seen, ++failures_);
-    if (failures_ % polls_between_clock_reads != 0) return;
+  BL_DEVICE void again(u64 awaited, u64 seen) { count(), failed(awaited, seen); }
+
+  // The same in two halves, for the quickest loops: the first fits in while a load is on its way.
+  BL_DEVICE void count() {
+    if (++polls_ % polls_between_clock_reads != 0) return;
     const u32 about_ms = u32(nanoseconds() >> 20);
-    if (failures_ == polls_between_clock_reads) since_ms_ = about_ms;
+    if (polls_ == polls_between_clock_reads) since_ms_ = about_ms;
     if (about_ms - since_ms_ > u32(BL_TIMEOUT_MS)) trap();
   }
 
+  // The two values serve the hang report alone.
+  BL_DEVICE void failed(u64 awaited, u64 seen) const { note_failed_poll(awaited, seen, polls_); }
+
  private:
   static constexpr u32 polls_between_clock_reads = 1024;
-  u32 failures_ = 0, since_ms_ = 0;
+  u32 polls_ = 0, since_ms_ = 0;
 };
 
 struct Equals {
@@ -56,9 +60,19 @@ template <Scope scope, class Condition, class T>
 BL_DEVICE T warp_wait_until(const T* word, Condition done, Same<T> awaited) {
   for (Poll poll;;) {
     const T seen = load<scope>(word);
+    poll.count();
     if (warp_all(done(seen, awaited), warp_size())) return seen;
-    poll.again(awaited, seen);
+    poll.failed(awaited, seen);
   }
+}
+
+// The same, but a lane that has seen its word done loads it no more.
+template <Scope scope, class Condition, class T>
+BL_DEVICE T lanes_wait_until(const T* word, Condition done, Same<T> awaited) {
+  T seen = load<scope>(word);
+  for (Poll poll; !warp_all(done(seen, awaited), warp_size()); poll.again(awaited, seen))
+    if (!done(seen, awaited)) seen = load<scope>(word);
+  return seen;
 }
 
 }  // namespace bl

@@ -1,4 +1,4 @@
-// Combining one partial result from each thread of a block, in a fixed order.
+// Combining one partial result from each warp of a block, in a fixed order.
 #pragma once
 
 #include "../platform/pin.cuh"
@@ -7,35 +7,46 @@
 namespace bl {
 
 // Blocks must be whole warps. `stage` tells apart folds that may be under way at once; two uses of
-// one stage need a block barrier between them.
-template <class Partial, int stage> class BlockFold {
+// one stage need a block barrier between them. A fold is quicker if at most 8 warps can give to it.
+template <class Partial, int stage, u32 most_warps = 32> class BlockFold {
  public:
   // By every thread, with a block barrier on both sides. Slots that no warp gives to stay neutral.
   BL_DEVICE void clear() const {
     if (block_threads() % warp_size() != 0) trap();
-    if (warp_rank() == 0) *read_ = Partial::none();
+    if (warp_rank() == 0) all_[lane_rank()] = Partial::none();
   }
 
-  // By whole warps. A block barrier comes next.
-  BL_DEVICE void give(Partial mine) const {
-    const Partial folded = mine.over_warp();
-    if (leads_) *given_ = folded;
+  // By whole warps, each with its `over_warp()`. A block barrier comes next.
+  BL_DEVICE void give(Partial of_warp) const {
+    if (leads_) *given_ = of_warp;
   }
 
-  // By whole warps, after that barrier.
+  // By whole warps, after that barrier. The first loads come before the branch for large blocks,
+  // which small ones so take while they wait.
   BL_DEVICE Partial total() const {
-    if (sizeof(Partial) > 4 || many_warps_) return Partial(*read_).over_warp();
-    const Partial* p = all_->of_warp;  // two wide loads beat a warp instruction
-    return ((p[0] + p[1]) + (p[2] + p[3])) + ((p[4] + p[5]) + (p[6] + p[7]));
+    if constexpr (is_float_sum) {
+      Partial mine = *read_;
+      if (warps_ > 8) mine = (mine + read_[8]) + (read_[16] + read_[24]);
+      return mine.over_eight_lanes();
+    } else {
+      Partial p[8], rest = Partial::none();  // a few wide loads beat a warp instruction
+      for (u32 i = 0; i < 8; ++i) p[i] = all_[i];
+#pragma unroll 1  // runs at most once, but ptxas would predicate an `if`, and all would wait for it
+      for (u32 first = 8; first < warps_; first += warp_size())
+        rest = rest + (lane_rank() < first ? Partial::none() : *read_).over_warp();
+      return (p[0] + p[1] + p[2]) + (p[3] + p[4] + p[5]) + (p[6] + p[7] + rest);
+    }
   }
 
  private:
+  static constexpr bool is_float_sum = sizeof(Partial) > sizeof(u64);
   struct alignas(16) Slots { Partial of_warp[64]; };
 
-  Slots* all_ = pin_shared(&block_shared<Slots>());
-  Partial* given_ = pin_shared(all_->of_warp + warp_rank());
-  Partial* read_ = pin_shared(all_->of_warp + lane_rank());
-  bool leads_ = pin(lane_rank() == 0), many_warps_ = shuffle(block_warps(), 0, warp_size()) > 8;
+  Partial* all_ = pin_shared(&block_shared<Slots>())->of_warp;
+  Partial* given_ = pin_shared(all_ + warp_rank());
+  const Partial* read_ = pin_shared(all_ + (is_float_sum ? lane_rank() % 8 : lane_rank()));
+  bool leads_ = pin(lane_rank() == 0);
+  u32 warps_ = most_warps <= 8 ? most_warps : uniform(block_warps());
 };
 
 }  // namespace bl

@@ -47,7 +47,8 @@ template <class Float, class Everyone> BL_DEVICE Float of(Float value, Everyone&
   const FloatPartial<Float> quick = everyone.combine(FloatPartial<Float>{wide, exponent_of(wide)});
   const u32 sum_top = exponent_of(quick.sum);
   const bool lost = sum_top + 4 < quick.top || sum_top == not_finite;
-  if (!lost) return narrow<Float>(quick.sum);
+  const Float rounded = narrow<Float>(quick.sum);
+  if (!lost) return rounded;
   if (quick.top != not_finite)
     return narrow<Float>(slice_by_slice<Float>(wide, quick.top, everyone.terms(), everyone));
   // Only the infinities and NaNs count: finite terms that overflowed must not cancel an infinity.

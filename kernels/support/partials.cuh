@@ -34,6 +34,9 @@ template <class Float> struct alignas(16) FloatPartial {
   BL_DEVICE FloatPartial over_warp() const {
     return {warp_fold(sum, Plus{}), warp_fold(top, Larger{})};
   }
+  BL_DEVICE FloatPartial over_eight_lanes() const {
+    return {eight_fold(sum, Plus{}), eight_fold(top, Larger{})};
+  }
 };
 
 }  // namespace bl

@@ -10,6 +10,9 @@ namespace bl {
 // On Hopper, the two halves of an aligned 8 KiB lie on opposite sides.
 constexpr u32 side_bytes = 4096;
 
+// So few blocks may all lie on one side, where a pause before the first poll would only cost time.
+constexpr u32 few_blocks = 64;
+
 // `bytes` of memory, twice over.
 template <u32 bytes> struct Mirrored {
   static constexpr u32 pair_bytes = 2 * side_bytes;

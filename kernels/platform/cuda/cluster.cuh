@@ -40,6 +40,17 @@ template <int arch = sm> BL_DEVICE u32 cluster_blocks() {
   return blocks;
 }
 
+// A relaxed load at cluster scope of each of two words, aligned together in this block's own shared
+// memory. Naming the state space makes it quicker than `load_words`.
+template <int arch = sm> BL_DEVICE void load_own_pair(const u64* pair, u64& first, u64& second) {
+  static_assert(arch >= 90, "cluster scope needs sm_90");
+  inject_delay();
+  asm volatile("ld.relaxed.cluster.shared::cta.v2.b64 {%0, %1}, [%2];"
+               : "=l"(first), "=l"(second)
+               : "r"(shared_address(pair))
+               : "memory");
+}
+
 // Every thread of the cluster arrives once and then waits once.
 template <Order order = Order::release, int arch = sm> BL_DEVICE void cluster_arrive() {
   static_assert(arch >= 90, "the cluster barrier needs sm_90");

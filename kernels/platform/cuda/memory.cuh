@@ -52,6 +52,16 @@ template <Scope scope, Order order = Order::relaxed, class T> BL_DEVICE T load(c
   return seen;
 }
 
+// A relaxed load of each of two words that are aligned together, in one instruction.
+template <Scope scope> BL_DEVICE void load_words(const u64* word, u64 (&seen)[2]) {
+  constexpr Order order = Order::relaxed;
+  inject_delay();
+  asm volatile("ld%3%4%5.v2.b64 {%0, %1}, [%2];"
+               : "=l"(seen[0]), "=l"(seen[1])
+               : BL_ACCESS
+               : "memory");
+}
+
 template <Scope scope, Order order = Order::relaxed, class T>
 BL_DEVICE void store(T* word, Same<T> value) {
   static_assert(order == Order::relaxed || order == Order::release, "a store cannot acquire");
@@ -69,8 +79,9 @@ BL_DEVICE void add(T* word, Same<T> value) {
   BL_AT_WIDTH(BL_ADD);
 }
 
-#define BL_ATOM(operation, reg) \
-  asm volatile("atom%2%3%4." operation " %0, [%1], %5;" : "=" reg(old) : BL_ACCESS, reg(value) : "memory")
+#define BL_ATOM(operation, reg)                         \
+  asm volatile("atom%2%3%4." operation " %0, [%1], %5;" \
+               : "=" reg(old) : BL_ACCESS, reg(value) : "memory")
 
 template <Scope scope, Order order = Order::relaxed, class T>
 BL_DEVICE T fetch_add(T* word, Same<T> value) {

@@ -13,6 +13,9 @@ template <class T> BL_DEVICE T* peer_pointer(T* shared, u32 rank) {
 }
 BL_DEVICE u32 cluster_blocks() { return host::position().cluster_blocks; }
 BL_DEVICE u32 cluster_rank() { return block_rank() % cluster_blocks(); }
+BL_DEVICE void load_own_pair(const u64* pair, u64& first, u64& second) {
+  first = load<Scope::cluster>(pair), second = load<Scope::cluster>(pair + 1);
+}
 template <Order order = Order::release> BL_DEVICE void cluster_arrive() {
   host::cluster_arrive(order);
 }

@@ -28,6 +28,7 @@ class ClusterAllreduce(Allreduce):
             {"participants": 3, "threads": 64},
             {"participants": 2, "threads": 96, "dtype": "int32"},
             {"participants": 2, "threads": 32, "dtype": "float64"},
+            {"participants": 2, "threads": 288, "dtype": "int64"},
         ]
 
 
