@@ -1,16 +1,18 @@
 """The worker survives whatever its calls do. No GPU is needed: the calls are plain Python."""
 
+import fcntl
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import pytest
 
 from barrierlab.errors import LabError
-from barrierlab.worker import KernelLost, Worker
+from barrierlab.worker import TURNS, KernelLost, Worker
 
 
 @pytest.fixture
 def worker():
-    worker = Worker()
-    yield worker
-    worker.stop()
+    with Worker() as worker:
+        yield worker
 
 
 @pytest.mark.parametrize(
@@ -36,3 +38,16 @@ def test_an_abandoned_stream_leaves_nothing_for_the_next_call(worker):
     next(items)
     items.close()
     assert worker.call("math:sqrt", 9) == 3
+
+
+def test_a_call_on_the_card_waits_for_its_turn_and_is_not_called_hung(tmp_path, monkeypatch):
+    monkeypatch.setenv(TURNS, str(tmp_path / "turns"))
+    on_the_card = "barrierlab.gpu.driver:_three", 8, (2, 2)
+    with Worker() as worker, ThreadPoolExecutor() as pool:
+        assert worker.call(*on_the_card) == (2, 2, 2)
+        with (tmp_path / "turns").open() as other:
+            fcntl.flock(other, fcntl.LOCK_EX)
+            assert worker.call("math:sqrt", 9) == 3
+            waiting = pool.submit(worker.call, *on_the_card, silence_s=1)
+            assert wait([waiting], 1.5).not_done
+        assert waiting.result() == (2, 2, 2)

@@ -10,7 +10,7 @@ from typing import Any
 
 from .card import Card
 from .compiler import Program, compile_all, program_of
-from .errors import LabError
+from .errors import require_choice
 from .families import Shape
 from .families.cluster import MAX_CLUSTER
 from .hardware import require_gpu
@@ -134,9 +134,7 @@ def measure(
         ("dtype", dtype, tuple(_BYTES)),
     ):
         for value in values:
-            if value not in known:
-                takes = ", ".join(map(str, known))
-                raise LabError(f"{name}={value!r} is not valid; it takes: {takes}")
+            require_choice(name, value, known)
     card = require_gpu()
     problems = {each: layouts(*each, card) for each in product(application, dtype, side)}
     with ThreadPoolExecutor() as pool:

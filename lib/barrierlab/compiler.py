@@ -185,6 +185,7 @@ def compile_all(programs: Iterable[Program], arch: str) -> list[Path]:
     missing = deque(program for program, path in paths.items() if not path.exists())
 
     def work(worker: Worker) -> None:
+        worker.call("os:nice", 10)  # whatever is being timed meanwhile keeps its core
         with suppress(IndexError):
             while program := missing.popleft():
                 paths[program] = worker.call(f"{__name__}:compile_program", program, arch)

@@ -1,6 +1,7 @@
 """Where the lab's own files are, in a checkout or an installed wheel."""
 
 import os
+import sys
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -13,6 +14,12 @@ ROOT = _PACKAGE if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parents[1]
 def include_dir() -> Path:
     """The folder to put on the include path, for `#include "grid/tuned.cuh"`."""
     return ROOT / "kernels"
+
+
+def child_environment(**settings: str) -> dict[str, str]:
+    """For a Python process that must import what this one can, from any working directory."""
+    search_path = os.pathsep.join(map(os.path.abspath, [str(_PACKAGE.parent), *sys.path]))
+    return {**os.environ, **settings, "PYTHONPATH": search_path}
 
 
 def cache_dir() -> Path:

@@ -5,6 +5,7 @@ context at all: it asks a worker, and replaces one that faults or misses its dea
 """
 
 import atexit
+import fcntl
 import inspect
 import multiprocessing
 import os
@@ -13,14 +14,18 @@ import subprocess
 import sys
 import traceback
 from collections.abc import Iterator
+from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from .errors import LabError
+from .paths import child_environment
 
 # The worker watches its own kernels; this catches a worker that is itself stuck.
 SILENCE_S = 120.0
+# Names a file. Workers that are given the same one take turns on the card, a call at a time.
+TURNS = "BARRIERLAB_TURNS"
 _CUDA_SETTINGS = {
     "CUDA_MODULE_LOADING": "EAGER",  # a lazy load would wait for the background traffic to end
     "CUDA_LAUNCH_BLOCKING": "0",  # or no kernel could start beside one that spins
@@ -51,15 +56,21 @@ class Worker:
     def __init__(self) -> None:
         self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
 
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
     def start(self) -> Connection:
         if self._running is None:
             ours, theirs = multiprocessing.Pipe()
-            search_path = os.pathsep.join([str(Path(__file__).parents[1]), *sys.path])
             process = subprocess.Popen(
                 [sys.executable, "-c", f"import {__name__} as w; w.serve({theirs.fileno()})"],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
-                env={**os.environ, **_CUDA_SETTINGS, "PYTHONPATH": search_path},
+                env=child_environment(**_CUDA_SETTINGS),
                 start_new_session=True,  # Ctrl-C is the caller's to handle
             )
             theirs.close()
@@ -81,10 +92,14 @@ class Worker:
         try:
             connection = self.start()
             connection.send((function, args))
+            deadline_s = None  # until its turn has come
             while True:
-                if not connection.poll(silence_s):
+                if not connection.poll(deadline_s):
                     raise KernelLost("hung", f"no answer from the GPU within {silence_s:g} s")
                 kind, value = connection.recv()
+                if kind == "started":
+                    deadline_s = silence_s
+                    continue
                 if kind == "item":
                     yield value
                     continue
@@ -103,15 +118,29 @@ class Worker:
         return last
 
 
+@contextmanager
+def _turn(function: str) -> Iterator[None]:
+    on_the_card = function.startswith(f"{__package__}.gpu.")
+    if not (on_the_card and os.environ.get(TURNS)):
+        yield
+        return
+    with Path(os.environ[TURNS]).open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
 def serve(descriptor: int) -> None:
     connection = Connection(descriptor)
     try:
         while True:
             function, args = connection.recv()
             try:
-                result = pkgutil.resolve_name(function)(*args)
-                for item in result if inspect.isgenerator(result) else [result]:
-                    connection.send(("item", item))
+                imported = pkgutil.resolve_name(function)
+                with _turn(function):
+                    connection.send(("started", None))
+                    result = imported(*args)
+                    for item in result if inspect.isgenerator(result) else [result]:
+                        connection.send(("item", item))
                 connection.send(("done", None))
             except (LabError, KernelLost) as error:
                 connection.send(("error", error))

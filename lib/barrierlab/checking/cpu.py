@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Event, Lock
@@ -139,19 +138,9 @@ def prepare(header: Header) -> tuple[Path, list[Case]]:
     return model.result(), cases
 
 
-@contextmanager
-def own_worker() -> Iterator[Worker]:
-    worker = Worker()
-    try:
-        worker.start()
-        yield worker
-    finally:
-        worker.stop()
-
-
 def check_on_cpu(header: Header, seed: int, schedules: int, cancel: Event | None = None) -> Verdict:
     try:
-        with own_worker() as worker:
+        with Worker() as worker:
             model, cases = prepare(header)
             seeds = range(seed, seed + schedules)
             stream = worker.stream(f"{__name__}:explore", model, cases, seeds, {}, silence_s=30)

@@ -9,7 +9,8 @@ from ..catalogue import Header
 from ..errors import LabError
 from ..paths import include_dir
 from ..sources import with_includes
-from .cpu import SCHEDULES, explore, own_worker, prepare
+from ..worker import Worker
+from .cpu import SCHEDULES, explore, prepare
 from .host_bench import Mutant, Site
 from .symbols import Line, label, source_lines
 
@@ -67,7 +68,7 @@ def _calls(header: Header, sites: set[Site]) -> dict[Call, dict[Path, list[int]]
 
 def mutate(header: Header, schedules: int = SCHEDULES) -> list[Mutation]:
     """Every mutant of a barrier that passes. Raises Unsupported if the host cannot run it."""
-    with own_worker() as worker:
+    with Worker() as worker:
         model, cases = prepare(header)
         intact = worker.call(_EXPLORE, model, cases, range(16 * len(cases)), {})
         if intact.finding is not None:

@@ -18,7 +18,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from ..errors import Unsupported
-from ..paths import cache_dir
+from ..paths import cache_dir, child_environment
 from ..worker import KernelLost
 from . import wire
 
@@ -82,7 +82,6 @@ class Job:
     @contextmanager
     def _running(self, function: str, args: object) -> Iterator[SimpleQueue[bytes | None]]:
         """The lines that the job prints, then None. No rank outlives the block."""
-        search_path = os.pathsep.join([str(Path(__file__).parents[2]), *sys.path])
         lines: SimpleQueue[bytes | None] = SimpleQueue()
         with tempfile.NamedTemporaryFile(dir=cache_dir()) as call:
             pickle.dump((self.ranks, function, args), call)
@@ -92,7 +91,7 @@ class Job:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                env={**os.environ, "PYTHONPATH": search_path},
+                env=child_environment(),
                 start_new_session=True,  # Ctrl-C is the caller's to handle
             )
             threading.Thread(target=_forward, args=(process.stdout, lines), daemon=True).start()

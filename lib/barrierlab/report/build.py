@@ -1,6 +1,7 @@
 """`barrierlab report`: measure or replay every study, then make the site."""
 
 import os
+import tempfile
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,6 +17,7 @@ from .notebooks import Notebook, execute, studies_in
 
 # By device and study: the notebook, and its parameters.
 Jobs = dict[tuple[str, str], tuple[Path, dict[str, object]]]
+_MOST_CONTEXTS = 5  # each takes up to a gigabyte of the card's memory
 
 
 def build(options: Namespace) -> int:
@@ -36,12 +38,16 @@ def build(options: Namespace) -> int:
         if kept.is_relative_to(folder):
             raise LabError(f"{kept} would be lost, since it lies inside the site: move one of them")
 
+    cores = os.cpu_count() or 1
     live, executed = store.slug(card.name) if card else "", {}
     if card:
         run = options.run or store.new_run_name()
         print(f"Measuring on {card.name}, into {results / live / run}", flush=True)
         given = {"mode": "measure", "preset": options.preset, "results": str(results), "run": run}
-        executed = _run({(live, study): (path, given) for study, path in studies.items()}, 1)
+        # A full run leaves each study alone on the machine. A quick one is mostly starting and
+        # compiling, so its studies do that side by side, and take turns on the card.
+        at_once = min(cores // 3, _MOST_CONTEXTS) if options.preset == "quick" else 1
+        executed = _run({(live, study): (path, given) for study, path in studies.items()}, at_once)
         tables = {live: {path.stem: path for path in store.tables_under(results / live / run)}}
         tables |= {d: t for d, t in survey.newest_tables(results).items() if d != live}
     else:
@@ -58,7 +64,7 @@ def build(options: Namespace) -> int:
         for study in studies
         if study in found and device != live
     }
-    executed |= _run(replays, min(os.cpu_count() or 1, 8))
+    executed |= _run(replays, min(cores, 8))
     cards = [
         site.CardReport(
             device,
@@ -93,12 +99,13 @@ def _replay_parameters(table: Path) -> dict[str, object]:
 
 def _run(jobs: Jobs, at_once: int) -> dict[tuple[str, str], Notebook]:
     """Runs every job even if one fails, so that no other study's measurements are lost."""
-    pool = ThreadPoolExecutor(at_once)
-    try:
-        futures = {key: pool.submit(execute, *job) for key, job in jobs.items()}
-        failures = [str(error) for future in futures.values() if (error := future.exception())]
-    finally:
-        pool.shutdown(cancel_futures=True)
+    pool = ThreadPoolExecutor(max(at_once, 1))
+    with tempfile.NamedTemporaryFile() as turns:
+        try:
+            futures = {key: pool.submit(execute, *job, turns.name) for key, job in jobs.items()}
+            failures = [str(error) for job in futures.values() if (error := job.exception())]
+        finally:
+            pool.shutdown(cancel_futures=True)
     if failures:
         raise LabError("\n".join([*failures, "The site was left as it was."]))
     return {key: future.result() for key, future in futures.items()}

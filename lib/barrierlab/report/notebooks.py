@@ -1,7 +1,6 @@
 """Running the notebooks through papermill."""
 
 import json
-import os
 import re
 import subprocess
 import sys
@@ -12,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import LabError
+from ..paths import child_environment
+from ..worker import TURNS
 
 Notebook = dict[str, Any]
 
@@ -40,7 +41,7 @@ def studies_in(folder: Path) -> dict[str, Path]:
     return found
 
 
-def execute(notebook: Path, parameters: Mapping[str, object]) -> Notebook:
+def execute(notebook: Path, parameters: Mapping[str, object], turns: str = "") -> Notebook:
     """Runs in a scratch folder, so that what a notebook writes lands nowhere else."""
     start = time.monotonic()
     with tempfile.TemporaryDirectory() as scratch:
@@ -49,10 +50,7 @@ def execute(notebook: Path, parameters: Mapping[str, object]) -> Notebook:
         (profile / "ipython_kernel_config.json").write_text(json.dumps(_KERNEL_SETTINGS))
         command = [sys.executable, "-m", "papermill", str(notebook), str(output), "-k", "python3"]
         command += ["-y", json.dumps(parameters), "--no-request-save-on-cell-execute"]
-        search_path = os.pathsep.join(
-            [str(Path(__file__).parents[2]), *map(os.path.abspath, sys.path)]
-        )
-        environment = {**os.environ, "IPYTHONDIR": scratch, "PYTHONPATH": search_path}
+        environment = child_environment(IPYTHONDIR=scratch, **{TURNS: turns})
         environment.pop("MPLBACKEND", None)
         done = subprocess.run(
             command, cwd=scratch, env=environment, capture_output=True, text=True, check=False
