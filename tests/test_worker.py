@@ -51,3 +51,10 @@ def test_a_call_on_the_card_waits_for_its_turn_and_is_not_called_hung(tmp_path, 
             waiting = pool.submit(worker.call, *on_the_card, silence_s=1)
             assert wait([waiting], 1.5).not_done
         assert waiting.result() == (2, 2, 2)
+
+
+def test_a_stuck_import_is_called_hung(tmp_path, monkeypatch):
+    (tmp_path / "stuck.py").write_text("import time\ntime.sleep(60)\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    with Worker() as worker, pytest.raises(KernelLost, match="no answer"):
+        worker.call("stuck:anything", silence_s=1)

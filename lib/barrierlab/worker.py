@@ -5,7 +5,6 @@ context at all: it asks a worker, and replaces one that faults or misses its dea
 """
 
 import atexit
-import fcntl
 import inspect
 import multiprocessing
 import os
@@ -14,9 +13,8 @@ import subprocess
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any, Protocol, Self
 
 from .errors import LabError
@@ -24,7 +22,7 @@ from .paths import child_environment
 
 # The worker watches its own kernels; this catches a worker that is itself stuck.
 SILENCE_S = 120.0
-# Names a file. Workers that are given the same one take turns on the card, a call at a time.
+# Names a file. Workers that are given the same one take turns on the card.
 TURNS = "BARRIERLAB_TURNS"
 _CUDA_SETTINGS = {
     "CUDA_MODULE_LOADING": "EAGER",  # a lazy load would wait for the background traffic to end
@@ -92,13 +90,13 @@ class Worker:
         try:
             connection = self.start()
             connection.send((function, args))
-            deadline_s = None  # until its turn has come
+            deadline_s: float | None = silence_s
             while True:
                 if not connection.poll(deadline_s):
                     raise KernelLost("hung", f"no answer from the GPU within {silence_s:g} s")
                 kind, value = connection.recv()
-                if kind == "started":
-                    deadline_s = silence_s
+                deadline_s = None if kind == "waiting" else silence_s  # a turn may take long
+                if kind in ("waiting", "started"):
                     continue
                 if kind == "item":
                     yield value
@@ -118,15 +116,17 @@ class Worker:
         return last
 
 
-@contextmanager
-def _turn(function: str) -> Iterator[None]:
-    on_the_card = function.startswith(f"{__package__}.gpu.")
-    if not (on_the_card and os.environ.get(TURNS)):
-        yield
-        return
-    with Path(os.environ[TURNS]).open("a") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+def _run(connection: Connection, function: str, args: tuple[Any, ...]) -> None:
+    imported = pkgutil.resolve_name(function)
+    with ExitStack() as held:
+        if os.environ.get(TURNS) and function.startswith(f"{__package__}.gpu."):
+            turn = pkgutil.resolve_name(f"{__package__}.gpu.turns:turn")
+            connection.send(("waiting", None))
+            held.enter_context(turn())
+            connection.send(("started", None))
+        result = imported(*args)
+        for item in result if inspect.isgenerator(result) else [result]:
+            connection.send(("item", item))
 
 
 def serve(descriptor: int) -> None:
@@ -135,12 +135,7 @@ def serve(descriptor: int) -> None:
         while True:
             function, args = connection.recv()
             try:
-                imported = pkgutil.resolve_name(function)
-                with _turn(function):
-                    connection.send(("started", None))
-                    result = imported(*args)
-                    for item in result if inspect.isgenerator(result) else [result]:
-                        connection.send(("item", item))
+                _run(connection, function, args)
                 connection.send(("done", None))
             except (LabError, KernelLost) as error:
                 connection.send(("error", error))

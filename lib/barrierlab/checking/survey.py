@@ -14,7 +14,7 @@ from ..compiler import compile_all, compile_program, trial_program
 from ..hardware import require_gpu
 from ..paths import ROOT
 from ..plan import Trial, trial_at
-from ..worker import Worker
+from ..worker import WORKER, Worker
 from .cpu import check_on_cpu
 from .gpu import check_on_gpu, injected_programs, trials_on
 from .scenarios import describe_case, examples_of, trials_of
@@ -78,6 +78,7 @@ def survey(paths: Sequence[Path]) -> Iterator[Row]:
     The loop with data is run only where the plain loop did not hang or crash.
     """
     card = require_gpu()
+    WORKER.stop()  # the relay's take its place, and a card may admit one process only
     headers = [header for header in find(paths) if header.min_arch <= card.arch]
     arch = f"sm_{card.arch}"
     with ThreadPoolExecutor(os.cpu_count()) as pool, closing(_Relay()) as relay:

@@ -29,6 +29,11 @@ def checked(result: tuple[Any, ...]) -> Any:
     return result[1] if len(result) > 1 else None
 
 
+def _attribute(name: str) -> int:
+    which = getattr(_DEVICE, f"CU_DEVICE_ATTRIBUTE_{name}")
+    return int(checked(cu.cuDeviceGetAttribute(which, checked(cu.cuCtxGetDevice()))))
+
+
 @cache
 def card() -> Card:
     try:
@@ -36,22 +41,17 @@ def card() -> Card:
     except cupy.cuda.runtime.CUDARuntimeError as error:
         raise LabError(f"CUDA reports {error}") from None
     device = checked(cu.cuCtxGetDevice())
-
-    def attribute(name: str) -> int:
-        which = getattr(_DEVICE, f"CU_DEVICE_ATTRIBUTE_{name}")
-        return int(checked(cu.cuDeviceGetAttribute(which, device)))
-
     version = checked(cu.cuDriverGetVersion())
     release = Path("/sys/module/nvidia/version")
     return Card(
         name=checked(cu.cuDeviceGetName(128, device)).split(b"\0")[0].decode(),
-        arch=10 * attribute("COMPUTE_CAPABILITY_MAJOR") + attribute("COMPUTE_CAPABILITY_MINOR"),
-        sm_count=attribute("MULTIPROCESSOR_COUNT"),
-        clock_mhz=attribute("CLOCK_RATE") // 1000,
-        threads_per_sm=attribute("MAX_THREADS_PER_MULTIPROCESSOR"),
-        blocks_per_sm=attribute("MAX_BLOCKS_PER_MULTIPROCESSOR"),
-        shared_bytes_per_block=attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
-        l2_bytes=attribute("L2_CACHE_SIZE"),
+        arch=10 * _attribute("COMPUTE_CAPABILITY_MAJOR") + _attribute("COMPUTE_CAPABILITY_MINOR"),
+        sm_count=_attribute("MULTIPROCESSOR_COUNT"),
+        clock_mhz=_attribute("CLOCK_RATE") // 1000,
+        threads_per_sm=_attribute("MAX_THREADS_PER_MULTIPROCESSOR"),
+        blocks_per_sm=_attribute("MAX_BLOCKS_PER_MULTIPROCESSOR"),
+        shared_bytes_per_block=_attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
+        l2_bytes=_attribute("L2_CACHE_SIZE"),
         driver=(release.read_text().strip() + ", " if release.exists() else "")
         + f"CUDA {version // 1000}.{version % 1000 // 10}",
     )
@@ -72,6 +72,21 @@ def wait(on: cupy.cuda.Stream, seconds: float = HANG_S, where: Callable[[], str]
         if time.monotonic() > deadline:
             raise KernelLost("hung", f"no end within {seconds:.3g} s{where()}")
     checked(status)
+
+
+def comes_to_rest() -> bool:
+    """False if a kernel still spins, or has trapped."""
+    try:
+        for on in _streams.values():
+            wait(on, 0.2)
+    except KernelLost:
+        return False
+    return True
+
+
+def admits_other_processes() -> bool:
+    card()
+    return _attribute("COMPUTE_MODE") == int(cu.CUcomputemode.CU_COMPUTEMODE_DEFAULT)
 
 
 def read(address: int, dtype: Any, count: int = 1) -> np.ndarray:

@@ -29,6 +29,7 @@ def build(options: Namespace) -> int:
     folder = options.site.expanduser().resolve()
     site.require_replaceable(folder)
     card, why = card_for(options.mode)
+    at_once = _studies_at_once(options.preset) if card else 0
     WORKER.stop()  # each notebook has its own, and should have the GPU to itself
     results = (
         (options.results or (store.MEASURED if card else store.RECORDED)).expanduser().resolve()
@@ -38,15 +39,11 @@ def build(options: Namespace) -> int:
         if kept.is_relative_to(folder):
             raise LabError(f"{kept} would be lost, since it lies inside the site: move one of them")
 
-    cores = os.cpu_count() or 1
     live, executed = store.slug(card.name) if card else "", {}
     if card:
         run = options.run or store.new_run_name()
         print(f"Measuring on {card.name}, into {results / live / run}", flush=True)
         given = {"mode": "measure", "preset": options.preset, "results": str(results), "run": run}
-        # A full run leaves each study alone on the machine. A quick one is mostly starting and
-        # compiling, so its studies do that side by side, and take turns on the card.
-        at_once = min(cores // 3, _MOST_CONTEXTS) if options.preset == "quick" else 1
         executed = _run({(live, study): (path, given) for study, path in studies.items()}, at_once)
         tables = {live: {path.stem: path for path in store.tables_under(results / live / run)}}
         tables |= {d: t for d, t in survey.newest_tables(results).items() if d != live}
@@ -64,7 +61,7 @@ def build(options: Namespace) -> int:
         for study in studies
         if study in found and device != live
     }
-    executed |= _run(replays, min(cores, 8))
+    executed |= _run(replays, min(os.cpu_count() or 1, 8))
     cards = [
         site.CardReport(
             device,
@@ -91,6 +88,15 @@ def build(options: Namespace) -> int:
     return 0
 
 
+def _studies_at_once(preset: str) -> int:
+    """A full run leaves each study alone on the machine. A quick one is mostly starting and
+    compiling, so its studies do that side by side, and take turns on the card.
+    """
+    if preset != "quick" or not WORKER.call("barrierlab.gpu.driver:admits_other_processes"):
+        return 1
+    return max(1, min((os.cpu_count() or 1) // 3, _MOST_CONTEXTS))
+
+
 def _replay_parameters(table: Path) -> dict[str, object]:
     """A run is replayed with the parameters that it was measured with."""
     measured_with = store.read_metadata(table).get("parameters", {})
@@ -99,7 +105,7 @@ def _replay_parameters(table: Path) -> dict[str, object]:
 
 def _run(jobs: Jobs, at_once: int) -> dict[tuple[str, str], Notebook]:
     """Runs every job even if one fails, so that no other study's measurements are lost."""
-    pool = ThreadPoolExecutor(max(at_once, 1))
+    pool = ThreadPoolExecutor(at_once)
     with tempfile.NamedTemporaryFile() as turns:
         try:
             futures = {key: pool.submit(execute, *job, turns.name) for key, job in jobs.items()}
