@@ -24,8 +24,8 @@ template <class Partial> class AroundClusterSync : public ClusterSlots<Partial> 
 
   BL_DEVICE Partial combine(Partial mine) {
     this->tell_every_block(mine, [](u64* slot, u64 bits) { *slot = bits; });
-    // Up to 8 warps share one fence if they reach it together, and with their postings gone.
-    // Otherwise they pay for two, one after the other.
+    // Up to 8 warps share one fence if they reach it together; otherwise they pay for two in turn.
+    // One barrier brings them together, and another gives their postings time to leave.
     if (few_warps_) sync_block(), sync_block();
     cluster_.sync();
     return this->end_round(this->read());

@@ -21,8 +21,8 @@ template <class Partial, int stage, u32 most_warps = 32> class BlockFold {
     if (leads_) *given_ = of_warp;
   }
 
-  // By whole warps, after that barrier. The first loads come before the branch for large blocks,
-  // which small ones so take while they wait.
+  // By whole warps, after that barrier. The first loads come before the branch that skips the work
+  // of large blocks, so that their latency hides it.
   BL_DEVICE Partial total() const {
     if constexpr (is_float_sum) {
       Partial mine = *read_;

@@ -10,7 +10,7 @@
 
 namespace bl {
 
-// The most blocks that one counter serves. Fences spread the arrivals out in time.
+// Larger grids are split into shards. Fences put that off, by spreading the arrivals out in time.
 template <bool fenced> constexpr u32 blocks_a_counter = fenced ? 350 : 176;
 constexpr u32 max_shards = 4;
 
@@ -41,6 +41,7 @@ template <class Word, u32 crowd, bool fenced, u32 width = 1> class CounterBoard 
 
   // Call after counting in, while no poll could succeed yet. A launch's first rounds spend that
   // time on finding each shard's near side, at no cost in set-up. Later ones mend a wrong guess.
+  // Counts wrap, so the first load from a new side must not be dozens of rounds out of date.
   BL_DEVICE void learn() {
     const u32 round = rounds_++;
     if (round % 2048 >= SideFinder::enough_probes * shards()) return;
@@ -87,7 +88,8 @@ template <class Word, u32 crowd, bool fenced, u32 width = 1> class CounterBoard 
   }
 
   u32 doublings_ = uniform(doublings_for(grid_blocks()));
-  u32 pause_eighths_ = uniform(grid_blocks() <= least(few_blocks, crowd) ? 0 : least(3 + doublings_, 5));
+  u32 pause_eighths_ =
+      uniform(grid_blocks() <= least(few_blocks, crowd) ? 0 : least(3 + doublings_, 5));
   bool adds_;
   Word *target_, *watched_;
   u32 rounds_ = 0;
