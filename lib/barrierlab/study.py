@@ -92,13 +92,6 @@ class Study:
         """`given`, a notebook parameter, if it was set; else the value for this preset."""
         return given if given is not None else quick if self.preset == "quick" else full
 
-    def has(self, section: str) -> bool:
-        """False, and says so, if the recorded run was stopped before this section."""
-        if self.measuring or section in {*self._recorded.get("section", ())}:
-            return True
-        self.say(f"The recorded run ended before it measured `{section}`.")
-        return False
-
     def sweep(self, section: str, barriers: Selection, **axes: object) -> pd.DataFrame:
         """`bl.sweep`, stored as a section of this study or replayed from it."""
         items = selected(barriers)
