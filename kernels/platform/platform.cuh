@@ -26,6 +26,12 @@ template <Scope scope, u32 count> BL_DEVICE void load_words(const u64* words, u6
   for (u32 w = 0; w < count; ++w) seen[w] = load<scope>(words + w);
 }
 
+// A relaxed store of each word, likewise.
+template <Scope scope, u32 count>
+BL_DEVICE void store_words(u64* words, const u64 (&values)[count]) {
+  for (u32 w = 0; w < count; ++w) store<scope>(words + w, values[w]);
+}
+
 template <class T> BL_DEVICE T least(T a, Same<T> b) { return b < a ? b : a; }
 template <class T> BL_DEVICE T most(T a, Same<T> b) { return a < b ? b : a; }
 

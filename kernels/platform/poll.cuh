@@ -11,7 +11,10 @@ namespace bl {
 // for (Poll poll; !done; poll.again(awaited, seen)) { ... }
 class Poll {
  public:
-  BL_DEVICE void again(u64 awaited, u64 seen) { count(), failed(awaited, seen); }
+  BL_DEVICE void again(u64 awaited, u64 seen) {
+    count();
+    failed(awaited, seen);
+  }
 
   // The same in two halves, for the quickest loops: the first fits in while a load is on its way.
   BL_DEVICE void count() {
@@ -43,25 +46,41 @@ struct Reached {
   BL_DEVICE bool operator()(u64 seen, u64 awaited) const { return i64(seen - awaited) >= 0; }
 };
 
-// Polls with relaxed loads and returns what it saw. Follow it with an acquire fence to read data.
-template <Scope scope, class Condition, class T>
+// The cheapest way to acquire what a poll sees is one acquire fence after relaxed loads. Where that
+// would be a two-way fence, the loads themselves acquire.
+template <Order order>
+constexpr Order poll_load_order = has_one_way_fences ? Order::relaxed : order;
+
+template <Scope scope, Order order> BL_DEVICE void finish_poll() {
+  static_assert(order == Order::relaxed || order == Order::acquire, "a poll cannot release");
+  if constexpr (order != poll_load_order<order>) fence<scope, order>();
+}
+
+// Polls, and returns what it saw. Name Order::acquire to read the data that the word announces.
+template <Scope scope, Order order = Order::relaxed, class Condition, class T>
 BL_DEVICE T wait_until(const T* word, Condition done, Same<T> awaited, u32 backoff_ns = 0) {
   for (Poll poll;;) {
-    const T seen = load<scope>(word);
-    if (done(seen, awaited)) return seen;
+    const T seen = load<scope, poll_load_order<order>>(word);
+    if (done(seen, awaited)) {
+      finish_poll<scope, order>();
+      return seen;
+    }
     poll.again(awaited, seen);
     if (backoff_ns != 0) sleep_ns(backoff_ns);
   }
 }
 
-// The same by a whole warp, a word for each lane. The warp stays together, so the compiler needs no
-// code to reunite it, and that shortens a round by about a tenth.
-template <Scope scope, class Condition, class T>
+// The same by a whole warp, a word for each lane. The warp stays converged, so the compiler needs
+// no code to reconverge it, and that shortens a round by about a tenth.
+template <Scope scope, Order order = Order::relaxed, class Condition, class T>
 BL_DEVICE T warp_wait_until(const T* word, Condition done, Same<T> awaited) {
   for (Poll poll;;) {
-    const T seen = load<scope>(word);
+    const T seen = load<scope, poll_load_order<order>>(word);
     poll.count();
-    if (warp_all(done(seen, awaited), warp_size())) return seen;
+    if (warp_all(done(seen, awaited), warp_size())) {
+      finish_poll<scope, order>();
+      return seen;
+    }
     poll.failed(awaited, seen);
   }
 }

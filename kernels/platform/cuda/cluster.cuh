@@ -56,7 +56,9 @@ template <Order order = Order::release, int arch = sm> BL_DEVICE void cluster_ar
   static_assert(arch >= 90, "the cluster barrier needs sm_90");
   static_assert(order == Order::relaxed || order == Order::release, "an arrival cannot acquire");
   inject_delay();
-  asm volatile("barrier.cluster.arrive%0;" ::"C"(ptx::OrderName<order>::text) : "memory");
+#define BL_EMIT(qualifier) asm volatile("barrier.cluster.arrive" qualifier ";" ::: "memory")
+  BL_WITH_ORDER(order, BL_EMIT)
+#undef BL_EMIT
 }
 
 // Always acquires, at cluster scope.

@@ -1,5 +1,7 @@
-// The CUDA back end: sm_75 and later, CUDA 12.8 and later.
+// The CUDA back end: sm_75 and later, CUDA 12.1 and later.
 #pragma once
+
+#include "version.cuh"
 
 #define BL_DEVICE __device__ __forceinline__
 

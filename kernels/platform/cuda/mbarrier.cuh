@@ -13,7 +13,12 @@ template <Scope scope, Order order, Order strong> BL_DEVICE void require_qualifi
                 "relaxed and cluster-scope mbarrier operations need sm_90");
 }
 
-#define BL_QUALIFIERS "C"(ptx::OrderName<order>::text), "C"(ptx::ScopeName<scope>::text)
+// Expands `emit` with the qualifiers. Before PTX ISA 8.6 a relaxed operation takes its strong form.
+#define BL_QUALIFIED(strong, emit)                          \
+  require_qualifiers<scope, order, strong>();               \
+  constexpr Order available = has_ptx_8_6 ? order : strong; \
+  inject_delay();                                           \
+  BL_WITH_ORDER_AND_SCOPE(available, scope, emit)
 
 template <int arch = sm> BL_DEVICE void mbarrier_init(u64* word, u32 count) {
   static_assert(arch >= 80, "mbarrier init needs sm_80");
@@ -30,40 +35,52 @@ template <int arch = sm> BL_DEVICE void mbarrier_inval(u64* word) {
 
 template <Scope scope, Order order, int arch = sm> BL_DEVICE void mbarrier_arrive(u64* word) {
   static_assert(arch >= 80, "mbarrier arrive needs sm_80");
-  require_qualifiers<scope, order, Order::release>();
-  inject_delay();
-  asm volatile("mbarrier.arrive%0%1.shared.b64 _, [%2];" ::BL_QUALIFIERS, "r"(shared_address(word))
-               : "memory");
+#define BL_EMIT(qualifiers, space)                                  \
+  asm volatile("mbarrier.arrive" qualifiers ".shared.b64 _, [%0];" \
+               ::"r"(shared_address(word)) : "memory")
+  BL_QUALIFIED(Order::release, BL_EMIT)
+#undef BL_EMIT
 }
 
-// An arrival with an operand, on this block's word or a peer's.
-#define BL_ARRIVE(name, kind, space, address, operand)                                       \
-  static_assert(arch >= 90, "mbarrier " name " needs sm_90");                                \
-  require_qualifiers<scope, order, Order::release>();                                        \
-  inject_delay();                                                                            \
-  asm volatile("mbarrier." kind "%0%1.shared::" space ".b64 _, [%2], %3;" ::BL_QUALIFIERS,   \
-               "r"(address), "r"(operand) : "memory")
+// An arrival with an operand, on this block's word or on a peer's.
+#define BL_ARRIVE(opcode, operand)                          \
+  asm volatile(opcode ".shared::cta.b64 _, [%0], %1;"       \
+               ::"r"(shared_address(word)), "r"(operand) : "memory")
+#define BL_ARRIVE_ON_PEER(opcode, operand)                  \
+  asm volatile(opcode ".shared::cluster.b64 _, [%0], %1;"   \
+               ::"r"(peer_address<arch>(word, rank)), "r"(operand) : "memory")
 
 template <Scope scope, Order order, int arch = sm>
 BL_DEVICE void mbarrier_arrive(u64* word, u32 count) {
-  BL_ARRIVE("arrive with a count", "arrive", "cta", shared_address(word), count);
+  static_assert(arch >= 90, "mbarrier arrive with a count needs sm_90");
+#define BL_EMIT(qualifiers, space) BL_ARRIVE("mbarrier.arrive" qualifiers, count)
+  BL_QUALIFIED(Order::release, BL_EMIT)
+#undef BL_EMIT
 }
 
 template <Scope scope, Order order, int arch = sm>
 BL_DEVICE void mbarrier_arrive_peer(u64* word, u32 rank, u32 count) {
-  BL_ARRIVE("arrive on a peer", "arrive", "cluster", peer_address<arch>(word, rank), count);
+  static_assert(arch >= 90, "mbarrier arrive on a peer needs sm_90");
+#define BL_EMIT(qualifiers, space) BL_ARRIVE_ON_PEER("mbarrier.arrive" qualifiers, count)
+  BL_QUALIFIED(Order::release, BL_EMIT)
+#undef BL_EMIT
 }
 
 // Expects the bytes, then arrives once.
 template <Scope scope, Order order, int arch = sm>
 BL_DEVICE void mbarrier_arrive_expect_tx(u64* word, u32 bytes) {
-  BL_ARRIVE("arrive_expect_tx", "arrive.expect_tx", "cta", shared_address(word), bytes);
+  static_assert(arch >= 90, "mbarrier arrive_expect_tx needs sm_90");
+#define BL_EMIT(qualifiers, space) BL_ARRIVE("mbarrier.arrive.expect_tx" qualifiers, bytes)
+  BL_QUALIFIED(Order::release, BL_EMIT)
+#undef BL_EMIT
 }
 
 template <Scope scope, Order order, int arch = sm>
 BL_DEVICE void mbarrier_arrive_expect_tx_peer(u64* word, u32 rank, u32 bytes) {
-  BL_ARRIVE("arrive_expect_tx", "arrive.expect_tx", "cluster", peer_address<arch>(word, rank),
-            bytes);
+  static_assert(arch >= 90, "mbarrier arrive_expect_tx needs sm_90");
+#define BL_EMIT(qualifiers, space) BL_ARRIVE_ON_PEER("mbarrier.arrive.expect_tx" qualifiers, bytes)
+  BL_QUALIFIED(Order::release, BL_EMIT)
+#undef BL_EMIT
 }
 
 // These change the pending bytes alone, and order nothing.
@@ -91,39 +108,46 @@ template <int arch = sm> BL_DEVICE void mbarrier_complete_tx_peer(u64* word, u32
 
 // Each says whether the phase of this parity has ended, and acquires only if so. A fresh barrier
 // is in phase 0, and answers true for parity 1.
-#define BL_WAIT(kind, hint, duration)                                                        \
-  require_qualifiers<scope, order, Order::acquire>();                                        \
-  inject_delay();                                                                            \
-  u32 ended;                                                                                 \
-  asm volatile("{ .reg .pred p; mbarrier." kind ".parity%1%2.shared.b64 p, [%3], %4" hint    \
-               "; selp.u32 %0, 1, 0, p; }"                                                   \
-               : "=r"(ended)                                                                 \
-               : BL_QUALIFIERS, "r"(shared_address(word)), "r"(parity), "r"(duration)        \
-               : "memory");                                                                  \
-  return ended
+#define BL_WAIT(opcode, hint, duration)                                                   \
+  asm volatile("{ .reg .pred p; " opcode ".shared.b64 p, [%1], %2" hint                   \
+               "; selp.u32 %0, 1, 0, p; }"                                                \
+               : "=r"(ended) : "r"(shared_address(word)), "r"(parity), "r"(duration) : "memory")
 
 // Never blocks.
 template <Scope scope, Order order, int arch = sm>
 BL_DEVICE bool mbarrier_test_wait(u64* word, u32 parity) {
   static_assert(arch >= 80, "mbarrier test_wait needs sm_80");
-  BL_WAIT("test_wait", "", 0);
+  u32 ended;
+#define BL_EMIT(qualifiers, space) BL_WAIT("mbarrier.test_wait.parity" qualifiers, "", 0)
+  BL_QUALIFIED(Order::acquire, BL_EMIT)
+#undef BL_EMIT
+  return ended;
 }
 
 // May suspend the thread for a time that the hardware picks.
 template <Scope scope, Order order, int arch = sm>
 BL_DEVICE bool mbarrier_try_wait(u64* word, u32 parity) {
   static_assert(arch >= 90, "mbarrier try_wait needs sm_90");
-  BL_WAIT("try_wait", "", 0);
+  u32 ended;
+#define BL_EMIT(qualifiers, space) BL_WAIT("mbarrier.try_wait.parity" qualifiers, "", 0)
+  BL_QUALIFIED(Order::acquire, BL_EMIT)
+#undef BL_EMIT
+  return ended;
 }
 
 template <Scope scope, Order order, int arch = sm>
-BL_DEVICE bool mbarrier_try_wait(u64* word, u32 parity, u32 suspend_ns) {
+BL_DEVICE bool mbarrier_try_wait(u64* word, u32 parity, u32 limit_ns) {
   static_assert(arch >= 90, "mbarrier try_wait needs sm_90");
-  BL_WAIT("try_wait", ", %5", suspend_ns);
+  u32 ended;
+#define BL_EMIT(qualifiers, space) BL_WAIT("mbarrier.try_wait.parity" qualifiers, ", %3", limit_ns)
+  BL_QUALIFIED(Order::acquire, BL_EMIT)
+#undef BL_EMIT
+  return ended;
 }
 
-#undef BL_QUALIFIERS
+#undef BL_QUALIFIED
 #undef BL_ARRIVE
+#undef BL_ARRIVE_ON_PEER
 #undef BL_TRANSACT
 #undef BL_WAIT
 

@@ -2,15 +2,9 @@
 #pragma once
 
 #include "../types.cuh"
+#include "version.cuh"
 
 namespace bl {
-
-// The architecture being compiled for, as in 90. nvcc's host pass runs nothing and lacks nothing.
-#ifdef __CUDA_ARCH__
-constexpr int sm = __CUDA_ARCH__ / 10;
-#else
-constexpr int sm = 1000;
-#endif
 
 constexpr u32 least_warp_size = 32;
 BL_DEVICE u32 warp_size() { return 32; }
@@ -38,6 +32,12 @@ BL_DEVICE u32 cycles() {
   u32 now;
   asm volatile("mov.u32 %0, %%clock;" : "=r"(now)::"memory");
   return now;
+}
+
+// A busy wait of so many cycles, far finer than sleep_ns.
+BL_DEVICE void spin_for(u32 duration) {
+  const u32 start = cycles();
+  while (cycles() - start < duration) {}
 }
 
 // One clock for the whole card, in steps of 32 ns on Hopper and about 1 us on older cards.

@@ -9,6 +9,7 @@
 namespace bl {
 
 constexpr int sm = 90;
+constexpr bool has_ptx_8_6 = true, has_one_way_fences = true;
 constexpr u32 least_warp_size = 32;
 BL_DEVICE u32 warp_size() { return host::position().warp_size; }
 
@@ -77,6 +78,7 @@ template <class T> BL_DEVICE T shuffle(T value, u32 from_lane, u32 lanes = host:
 BL_DEVICE u32 cycles() { return u32(host::clock()); }
 BL_DEVICE u64 nanoseconds() { return host::clock() / 2; }
 BL_DEVICE void sleep_ns(u32 duration) { host::sleep(2ull * duration); }
+BL_DEVICE void spin_for(u32 duration) { host::sleep(duration); }
 BL_DEVICE void spin_until(u32 cycle) {
   if (const i32 left = i32(cycle - cycles()); left > 0) host::sleep(left);
 }

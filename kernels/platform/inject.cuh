@@ -1,8 +1,6 @@
 // What the GPU checker adds under BL_INJECT. Both hooks are empty in every other build.
 #pragma once
 
-#include "threads.cuh"
-
 #ifdef BL_INJECT
 // For each block, what its latest long wait awaited and saw, and when.
 __device__ bl::u64 bl_long_waits[8192][3];
@@ -14,7 +12,8 @@ namespace bl {
 // enough for the other participants to run a whole round ahead.
 BL_DEVICE void inject_delay() {
 #ifdef BL_INJECT
-  u32 noise = (cycles() + block_rank() * 977 + thread_rank() / 32 * 131) * 0x9e3779b1u;
+  const u32 warp = thread_rank() / warp_size();
+  u32 noise = (cycles() + block_rank() * 977 + warp * 131) * 0x9e3779b1u;
   noise = (noise ^ noise >> 15) * 0x85ebca6bu;
   if (noise >> 28 != 0) return;
   const bool is_long = (noise >> 16 & 0xfff) % (4 * grid_blocks()) == 0;
@@ -27,7 +26,9 @@ BL_DEVICE void note_failed_poll([[maybe_unused]] u64 awaited, [[maybe_unused]] u
 #ifdef BL_INJECT
   if (failures % 16384 != 0) return;
   volatile u64* record = bl_long_waits[block_rank() % 8192];
-  record[0] = awaited, record[1] = seen, record[2] = nanoseconds();
+  record[0] = awaited;
+  record[1] = seen;
+  record[2] = nanoseconds();
 #endif
 }
 
@@ -43,10 +44,10 @@ struct DelayAround {
 };
 }  // namespace bl
 
-#define BL_DELAYED(name)                                                               \
+#define BL_DELAYED(name)                                                                   \
   template <class... Arguments> BL_DEVICE auto bl_delayed_##name(Arguments... arguments) { \
-    bl::DelayAround delay;                                                             \
-    return name(arguments...);                                                         \
+    bl::DelayAround delay;                                                                 \
+    return name(arguments...);                                                             \
   }
 BL_DELAYED(atomicAdd)
 BL_DELAYED(atomicSub)
