@@ -28,6 +28,11 @@ template <u32 stages, u32 bytes> class Bulk : public StageRing<stages, bytes> {
     }
     this->advance();
   }
+
+  BL_DEVICE void pop() {
+    chip::fence_async_proxy();  // this thread's reads end before the next copy overwrites them
+    Ring::pop();
+  }
 };
 
 }  // namespace bl::pipeline

@@ -55,12 +55,13 @@ class BulkPeer : public StageRing<stages, bytes> {
   }
 
   BL_DEVICE void pop() {
-    sync_warp();  // lane 0 speaks for the warp only once all of it has read
-    if (lane_rank() == 0) {
-      chip::fence_release_own_shared();  // those reads come before the next copy
-      const u32 previous = (chip::cluster_rank() + cluster_blocks - 1) % cluster_blocks;
-      this->empty().peer(previous).template arrive<Scope::cluster, Order::relaxed>();
-    }
+    chip::fence_async_proxy();  // this thread's reads end before the next copy overwrites them
+    sync_warp();                // lane 0 speaks for the warp only once all of it has read
+    // The arrival also says that the copy has read the sender's outbox. That is another block's
+    // memory, which a release restricted to this block's own would not cover.
+    const u32 previous = (chip::cluster_rank() + cluster_blocks - 1) % cluster_blocks;
+    if (lane_rank() == 0)
+      this->empty().peer(RankInCluster{previous}).template arrive<Scope::cluster, Order::release>();
     this->advance();
   }
 

@@ -77,8 +77,8 @@ template <u32 stages, u32 bytes> class StageRing {
 
   State& state;
   // The whole warp waits with the lane that issues a bulk copy: a lone waiter makes ptxas treat the
-  // kernel as divergent. The shuffle tells it that the lanes agree.
-  const bool in_issuing_warp = shuffle(producer_rank(), 0) == 0;
+  // kernel as divergent.
+  const bool in_issuing_warp = uniform(producer_rank()) == 0;
   u32 stage = 0;
   u32 parity = 0;
 };

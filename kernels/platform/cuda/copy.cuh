@@ -44,11 +44,15 @@ template <int arch = sm>
 BL_DEVICE void bulk_copy(void* shared, const void* global, u32 bytes, u64* word) {
   static_assert(arch >= 90, "bulk copies need sm_90");
   inject_delay();
-  asm volatile(
-      "cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
-          shared_address(shared)),
-      "l"(__cvta_generic_to_global(global)), "r"(bytes), "r"(shared_address(word))
-      : "memory");
+#define BL_BULK_COPY(space)                                                                   \
+  asm volatile("cp.async.bulk.shared::" space ".global.mbarrier::complete_tx::bytes"          \
+               " [%0], [%1], %2, [%3];" ::"r"(shared_address(shared)),                        \
+               "l"(__cvta_generic_to_global(global)), "r"(bytes), "r"(shared_address(word))   \
+               : "memory")
+  // An address in this block's shared memory is valid in the cluster's window too.
+  if constexpr (has_ptx_8_6) BL_BULK_COPY("cta");
+  else BL_BULK_COPY("cluster");
+#undef BL_BULK_COPY
 }
 
 // From this block's `from` to block `rank`'s `to`. That block must be another one.
@@ -63,7 +67,8 @@ BL_DEVICE void bulk_copy_to_peer(void* to, const void* from, u32 bytes, u64* wor
       : "memory");
 }
 
-// Orders threads' accesses to this block's shared memory with those of bulk copies.
+// Orders threads' accesses to this block's shared memory with those of bulk copies: writes before
+// a copy reads them, and reads or writes before a copy overwrites them.
 template <int arch = sm> BL_DEVICE void fence_async_proxy() {
   static_assert(arch >= 90, "the async proxy fence needs sm_90");
   inject_delay();
