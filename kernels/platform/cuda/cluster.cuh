@@ -69,19 +69,28 @@ template <int arch = sm> BL_DEVICE void cluster_wait() {
 }
 
 // A release at cluster scope of accesses to this block's own shared memory, and of nothing else.
+// Before PTX ISA 8.6, this fence and the next are the full one.
 template <int arch = sm> BL_DEVICE void fence_release_own_shared() {
   static_assert(arch >= 90, "fences restricted to shared memory need sm_90");
   inject_delay();
-  asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
+  if constexpr (has_ptx_8_6)
+    asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
+  else asm volatile("fence.acq_rel.cluster;" ::: "memory");
 }
 
 // An acquire at cluster scope for accesses to any block's shared memory, and for nothing else.
-// It holds the thread until its earlier loads have returned.
 template <int arch = sm> BL_DEVICE void fence_acquire_cluster_shared() {
   static_assert(arch >= 90, "fences restricted to shared memory need sm_90");
   inject_delay();
-  asm volatile("fence.acquire.sync_restrict::shared::cluster.cluster;" ::: "memory");
+  if constexpr (has_ptx_8_6)
+    asm volatile("fence.acquire.sync_restrict::shared::cluster.cluster;" ::: "memory");
+  else asm volatile("fence.acq_rel.cluster;" ::: "memory");
 }
+
+// Whether the machine code for that fence holds the thread until its earlier loads have returned.
+// PTX does not promise it, so this names only the compilers whose code tests/test_onchip.py passed.
+constexpr bool acquire_fence_awaits_loads =
+    sm == 90 && BL_CUDA_VERSION >= 1208 && BL_CUDA_VERSION <= 1302;
 
 // A release at cluster scope of this thread's mbarrier_init calls, and of nothing else.
 template <int arch = sm> BL_DEVICE void fence_mbarrier_init() {

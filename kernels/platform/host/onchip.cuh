@@ -5,6 +5,8 @@
 
 namespace bl::chip {
 
+constexpr bool acquire_fence_awaits_loads = true;
+
 BL_DEVICE void barrier_sync(u32 id, u32 threads) { host::barrier(id, threads, true); }
 BL_DEVICE void barrier_arrive(u32 id, u32 threads) { host::barrier(id, threads, false); }
 
