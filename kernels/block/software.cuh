@@ -1,4 +1,4 @@
-// summary: A count and a phase bit in one shared word, with one arrival a warp.
+// summary: A count and a phase bit in one shared word, with one arrival per warp.
 // type: bl::block::Software
 // orders: all memory
 // backends: cuda hip host

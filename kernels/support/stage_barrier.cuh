@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../platform/dependent_launch.cuh"
-#include "../team/any_to_any.cuh"
+#include "../transport/arrival_counts.cuh"
 
 namespace bl::team {
 
@@ -19,7 +19,9 @@ BL_DEVICE void between_stages(Link link, Counter* arrivals,
   wait_for_prior_grid();  // the last stage has finished with its flags and its output
 #endif
   for (Flag* flag : flags.flag) *flag = Flag(0);
-  AnyToAny<Link, Thread, 40, Counter>(link, arrivals).sync();
+  constexpr u32 backoff_ns = 40;  // as in CUTLASS
+  Member<Link, Thread> me(link, world(link));
+  count_at_every_peer(me, arrivals, backoff_ns);
 }
 
 template <class Link, class Counter, class Flag, int flag_count>

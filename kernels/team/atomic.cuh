@@ -19,7 +19,10 @@ template <class Link, class Caller = Workgroup> class Atomic {
 
   BL_DEVICE void sync() {
     Caller::meet();  // one thread speaks for the callers only once all of them have written
-    if (Caller::rank() == 0) me_.is_root() ? serve_members() : count_at_root();
+    if (Caller::rank() == 0) {
+      if (me_.is_root()) serve_members();
+      else count_at_root();
+    }
     Caller::meet();
   }
 

@@ -20,7 +20,10 @@ template <class Link, class Caller = Workgroup> class Direct {
 
   BL_DEVICE void sync() {
     Caller::meet();  // one thread speaks for the callers only once all of them have written
-    if (Caller::rank() == 0) me_.is_root() ? serve_members() : visit_root(me_, state_);
+    if (Caller::rank() == 0) {
+      if (me_.is_root()) serve_members();
+      else visit_root(me_, state_);
+    }
     Caller::meet();
   }
 

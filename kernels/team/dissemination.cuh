@@ -7,7 +7,7 @@
 // tunables: radix=4|2
 #pragma once
 
-#include "../transport/team.cuh"
+#include "../transport/numbered.cuh"
 
 namespace bl::team {
 
@@ -24,22 +24,22 @@ template <class Link, class Caller = Workgroup, int radix = 4> class Disseminati
   };
 
   BL_DEVICE Dissemination(Link link, State* state, Team team)
-      : me_(link, team, max_size), state_(state), round_(load<Scope::system>(&state->round)) {}
+      : me_(link, team, max_size, &state->round), state_(state) {}
   BL_DEVICE Dissemination(Link link, State* state) : Dissemination(link, state, world(link)) {}
 
   BL_DEVICE void sync() {
-    const u32 size = me_.team.size, first = Caller::rank();
-    ++round_;
+    me_.begin_round();
+    const u32 size = me_.team.size, first = Caller::rank(), round = me_.round();
     Caller::meet();  // all callers have written
-    if (first == 0) store<Scope::system>(&state_->round, round_);
+    me_.save_round();
     for (u32 step = 0, distance = 1; distance < size; ++step, distance *= radix) {
       const u32 peers = least(u32(radix - 1), (size - 1) / distance);
       if (wave_has_work<Caller>(peers)) {
-        u32* slot = state_->slot[round_ % 2][step];
+        u32* slot = state_->slot[round % 2][step];
         fence<Scope::system, Order::release>();  // passes on this PE's writes and all it has heard
         for (u32 i = first; i < peers; i += Caller::size())
-          me_.link.put_nbi(&slot[i], round_, me_.team.pe((me_.rank + (i + 1) * distance) % size));
-        me_.link.wait_until_all(Caller{}, slot, peers, round_);
+          me_.link.put_nbi(&slot[i], round, me_.team.pe((me_.rank + (i + 1) * distance) % size));
+        me_.link.wait_until_all(Caller{}, slot, peers, round);
         fence<Scope::system, Order::acquire>();  // takes in what those peers passed on
       }
       Caller::meet();
@@ -49,9 +49,8 @@ template <class Link, class Caller = Workgroup, int radix = 4> class Disseminati
   BL_DEVICE void barrier() { me_.complete_puts(), sync(); }
 
  private:
-  Member<Link, Caller> me_;
+  NumberedMember<Link, Caller> me_;
   State* state_;
-  u32 round_;
 };
 
 }  // namespace bl::team

@@ -6,8 +6,8 @@
 // participants: 1..1024
 #pragma once
 
+#include "../transport/numbered.cuh"
 #include "../transport/poll_all.cuh"
-#include "../transport/team.cuh"
 
 namespace bl::team {
 
@@ -21,28 +21,30 @@ template <class Link, class Caller = Workgroup> class Tuned {
   };
 
   BL_DEVICE Tuned(Link link, State* state, Team team)
-      : me_(link, team, max_slots), state_(state), round_(load<Scope::system>(&state->round)) {}
+      : state_(state), me_(link, team, max_slots, &state->round) {}
   BL_DEVICE Tuned(Link link, State* state) : Tuned(link, state, world(link)) {}
 
   BL_DEVICE void arrive() {
-    ++round_;
+    me_.begin_round();
     Caller::meet();  // all callers have written
     if (!wave_has_work<Caller>(me_.team.size)) return;
-    u32* mine = &state_->slot[round_ % 2][me_.rank];
+    const u32 round = me_.round();
+    u32* mine = &state_->slot[round % 2][me_.rank];
     fence<Scope::system, Order::release>();  // this PE's writes land before its round number does
     // The first put stands outside the loop, so that its address is ready before the fence ends.
-    if (Caller::rank() < me_.team.size) me_.link.put_nbi(mine, round_, me_.team.pe(Caller::rank()));
+    if (Caller::rank() < me_.team.size) me_.link.put_nbi(mine, round, me_.team.pe(Caller::rank()));
     for (u32 rank = Caller::rank() + Caller::size(); rank < me_.team.size; rank += Caller::size())
-      me_.link.put_nbi(mine, round_, me_.team.pe(rank));
-    if (Caller::rank() == 0) store<Scope::system>(&state_->round, round_);
+      me_.link.put_nbi(mine, round, me_.team.pe(rank));
+    me_.save_round();
   }
 
   BL_DEVICE void wait() {
     if (wave_has_work<Caller>(me_.team.size)) {
+      const u32 round = me_.round();
       // Polls slow the puts that they wait for. In a larger team, first wait for this PE's own
       // store, which was queued behind its puts and so paces itself to the card and the load.
-      if (me_.team.size > 8) transport::poll_all(Caller{}, &state_->round, 1, round_);
-      me_.link.wait_until_all(Caller{}, state_->slot[round_ % 2], me_.team.size, round_);
+      if (me_.team.size > 8) transport::poll_all(Caller{}, &state_->round, 1, round);
+      me_.link.wait_until_all(Caller{}, state_->slot[round % 2], me_.team.size, round);
       fence<Scope::system, Order::acquire>();  // later reads skip lines cached before the round
     }
     Caller::meet();
@@ -52,9 +54,8 @@ template <class Link, class Caller = Workgroup> class Tuned {
   BL_DEVICE void barrier() { me_.complete_puts(), sync(); }
 
  private:
-  Member<Link, Caller> me_;
   State* state_;
-  u32 round_;
+  NumberedMember<Link, Caller> me_;
 };
 
 }  // namespace bl::team

@@ -26,8 +26,8 @@ struct Workgroup {
   BL_DEVICE static void meet() { sync_block(); }
 };
 
-// Whether this wave has a share of `count` items, dealt one a caller. Waves that branch as one are
-// faster than waves that split.
+// Whether this wave has a share of `count` items, dealt one per caller. A wave that branches as
+// one is faster than one that diverges.
 template <class Caller> BL_DEVICE bool wave_has_work(u32 count) {
   return Caller::rank() - Caller::rank() % warp_size() < count;
 }

@@ -22,13 +22,13 @@ template <class Map> class Stores : public Map {
   }
 
   template <class T> BL_DEVICE void put_nbi(T* word, Same<T> value, u32 pe) {
-    store<Scope::system>(at(word, pe), value);
+    store<Scope::system>(peer_pointer(word, pe), value);
     sent();
   }
 
   // Between GPUs this needs native peer atomics.
   template <class T> BL_DEVICE void atomic_add(T* word, Same<T> value, u32 pe) {
-    add<Scope::system>(at(word, pe), value);
+    add<Scope::system>(peer_pointer(word, pe), value);
     sent();
   }
 
@@ -47,11 +47,12 @@ template <class Map> class Stores : public Map {
   // Completes, at every peer, the puts and adds of this thread and of all that have met it since.
   BL_DEVICE void quiet() { fence<Scope::system, Order::release>(); }
 
- private:
-  template <class T> BL_DEVICE T* at(T* word, u32 pe) const {
+  // Where PE `pe`'s copy is, for plain loads and stores, as nvshmem_ptr gives it.
+  template <class T> BL_DEVICE T* peer_pointer(T* word, u32 pe) const {
     return reinterpret_cast<T*>(reinterpret_cast<char*>(word) + Map::offset(pe));
   }
 
+ private:
   BL_DEVICE void sent() {
 #ifdef __gfx90a__
     quiet();  // this card needs a further system fence to push a flag out to its peer
