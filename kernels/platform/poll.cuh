@@ -86,11 +86,12 @@ BL_DEVICE T warp_wait_until(const T* word, Condition done, Same<T> awaited) {
 }
 
 // The same, but a lane that has seen its word done loads it no more.
-template <Scope scope, class Condition, class T>
+template <Scope scope, Order order = Order::relaxed, class Condition, class T>
 BL_DEVICE T lanes_wait_until(const T* word, Condition done, Same<T> awaited) {
-  T seen = load<scope>(word);
+  T seen = load<scope, poll_load_order<order>>(word);
   for (Poll poll; !warp_all(done(seen, awaited), warp_size()); poll.again(awaited, seen))
-    if (!done(seen, awaited)) seen = load<scope>(word);
+    if (!done(seen, awaited)) seen = load<scope, poll_load_order<order>>(word);
+  finish_poll<scope, order>();
   return seen;
 }
 

@@ -23,6 +23,9 @@ BL_DEVICE void sync_warp(u32 lanes = 32) { __syncwarp(lane_mask(lanes)); }
 
 // These exchange registers and order no memory.
 BL_DEVICE bool warp_all(bool vote, u32 lanes = 32) { return __all_sync(lane_mask(lanes), vote); }
+BL_DEVICE u64 warp_ballot(bool vote, u32 lanes = 32) {
+  return __ballot_sync(lane_mask(lanes), vote);
+}
 template <class T> BL_DEVICE T shuffle(T value, u32 from_lane, u32 lanes = 32) {
   return __shfl_sync(lane_mask(lanes), value, from_lane);
 }

@@ -30,6 +30,7 @@ BL_DEVICE void sync_warp(u32 = 0) {
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
 BL_DEVICE bool warp_all(bool vote, u32 = 0) { return __all(vote); }
+BL_DEVICE u64 warp_ballot(bool vote, u32 = 0) { return __ballot(vote); }
 template <class T> BL_DEVICE T shuffle(T value, u32 from_lane, u32 = 0) {
   return __shfl(value, int(from_lane));
 }

@@ -70,6 +70,9 @@ BL_DEVICE u64 exchange(void* word, u32 bytes, Scope scope, Order order, u64 valu
 BL_DEVICE bool warp_all(bool vote, u32 lanes = host::most_lanes) {
   return host::ballot(lane_mask(lanes), !vote) == 0;
 }
+BL_DEVICE u64 warp_ballot(bool vote, u32 lanes = host::most_lanes) {
+  return host::ballot(lane_mask(lanes), vote);
+}
 template <class T> BL_DEVICE T shuffle(T value, u32 from_lane, u32 lanes = host::most_lanes) {
   return host::shuffle(lane_mask(lanes), value, from_lane);
 }
