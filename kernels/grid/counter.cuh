@@ -15,18 +15,18 @@ template <int backoff_ns = 0> class Counter {
  public:
   struct State { u32 tally; };
 
-  // This round cannot end without this block, so the tally still names it.
-  BL_DEVICE explicit Counter(State* state) : tally_(&state->tally) {
-    if (thread_rank() == 0) goal_ = tally::round_start(load<Scope::device>(tally_));
-  }
+  BL_DEVICE explicit Counter(State* state) : tally_(&state->tally) {}
   Counter(const Counter&) = delete;  // a copy would count rounds of its own
 
   BL_DEVICE void arrive() {
     sync_block();  // thread 0 speaks for the block only once all of it has written
     if (thread_rank() != 0) return;
+    // This round cannot end without this block, so the tally still names it.
+    if (!started_) goal_ = load<Scope::device>(tally_);
+    started_ = true;
     fence<Scope::device, Order::release>();  // the block's writes land before its arrival does
     add<Scope::device>(tally_, tally::share(block_rank(), grid_blocks()));
-    goal_ += tally::round;
+    goal_ = tally::round_end(goal_);
   }
 
   BL_DEVICE void wait() {
@@ -42,6 +42,7 @@ template <int backoff_ns = 0> class Counter {
  private:
   u32* tally_;
   u32 goal_ = 0;
+  bool started_ = false;
 };
 
 }  // namespace bl::grid

@@ -13,15 +13,15 @@ namespace bl::grid {
 
 template <int backoff_ns = 0, int padding_bytes = 32> class Dissemination {
  public:
-  using State = Sized<BlockFlags<padding_bytes>>;
+  using State = BlockFlags<padding_bytes>;
 
-  BL_DEVICE explicit Dissemination(State* state) : flags_(state->for_this_grid()) {
-    if (thread_rank() == 0) steps_ = load<Scope::device>(flags_.of(block_rank()));
-  }
+  BL_DEVICE explicit Dissemination(State* state) : flags_(*state) {}
   Dissemination(const Dissemination&) = delete;  // a copy would count rounds of its own
 
   // A flag counts its block's steps over all rounds, so one flag serves every step.
   BL_DEVICE void sync() {
+    if (!started_) steps_ = flags_.resume();
+    started_ = true;
     sync_block();  // thread 0 speaks for the block only once all of it has written
     const u32 blocks = grid_blocks(), self = block_rank();
     for (u32 distance = 1; thread_rank() == 0 && distance < blocks; distance *= 2) {
@@ -33,8 +33,9 @@ template <int backoff_ns = 0, int padding_bytes = 32> class Dissemination {
   }
 
  private:
-  BlockFlags<padding_bytes>& flags_;
+  State& flags_;
   u32 steps_ = 0;
+  bool started_ = false;
 };
 
 }  // namespace bl::grid

@@ -15,15 +15,15 @@ template <int backoff_ns = 0, int padding_bytes = 128> class SenseReversal {
  public:
   struct State { Padded<u32, padding_bytes> count, sense; };
 
-  // The sense cannot flip until this block has arrived.
-  BL_DEVICE explicit SenseReversal(State* state) : state_(state) {
-    if (thread_rank() == 0) sense_ = load<Scope::device>(&state->sense.value);
-  }
+  BL_DEVICE explicit SenseReversal(State* state) : state_(state) {}
   SenseReversal(const SenseReversal&) = delete;  // a copy would count rounds of its own
 
   BL_DEVICE void arrive() {
     sync_block();  // thread 0 speaks for the block only once all of it has written
     if (thread_rank() != 0) return;
+    // The sense cannot flip until this block has arrived.
+    if (!started_) sense_ = load<Scope::device>(&state_->sense.value);
+    started_ = true;
     sense_ ^= 1;
     fence<Scope::device, Order::release>();  // the block's writes land before its arrival does
     if (fetch_add<Scope::device>(&state_->count.value, 1) != grid_blocks() - 1) return;
@@ -45,6 +45,7 @@ template <int backoff_ns = 0, int padding_bytes = 128> class SenseReversal {
  private:
   State* state_;
   u32 sense_ = 0;
+  bool started_ = false;
 };
 
 }  // namespace bl::grid

@@ -7,6 +7,7 @@
 // tunables: shards=4, backoff_ns=0, padding_bytes=256
 #pragma once
 
+#include "../support/participants.cuh"
 #include "../support/tally.cuh"
 
 namespace bl::grid {
@@ -17,13 +18,15 @@ template <int shards = 4, int backoff_ns = 0, int padding_bytes = 256> class Sha
  public:
   struct State { Padded<u32, padding_bytes> tallies[shards]; };
 
-  // This block's shard cannot end the round without it, so its tally still names the round.
-  BL_DEVICE explicit Sharded(State* state)
-      : state_(state),
-        goal_(tally::round_start(load<Scope::device>(shard(block_rank() % shards)))) {}
+  BL_DEVICE explicit Sharded(State* state) : state_(state) {}
   Sharded(const Sharded&) = delete;  // a copy would count rounds of its own
 
   BL_DEVICE void arrive() {
+    if (threads_ == 0) {
+      threads_ = count_remaining_threads();
+      // This block's shard cannot end the round without it, so its tally still names the round.
+      goal_ = tally::round_start(load<Scope::device>(shard(block_rank() % shards)));
+    }
     sync_block();  // thread 0 speaks for the block only once all of it has written
     goal_ += tally::round;
     if (thread_rank() != 0) return;
@@ -36,7 +39,7 @@ template <int shards = 4, int backoff_ns = 0, int padding_bytes = 256> class Sha
   }
 
   BL_DEVICE void wait() {
-    for (u32 i = thread_rank(); i < least(grid_blocks(), shards); i += block_threads()) {
+    for (u32 i = thread_rank(); i < least(grid_blocks(), shards); i += threads_) {
       wait_until<Scope::device>(shard(i), Reached{}, goal_, backoff_ns);
       fence<Scope::device, Order::acquire>();  // later reads skip lines cached before the round
     }
@@ -49,7 +52,8 @@ template <int shards = 4, int backoff_ns = 0, int padding_bytes = 256> class Sha
   BL_DEVICE u32* shard(u32 index) const { return &state_->tallies[index].value; }
 
   State* state_;
-  u32 goal_;
+  u32 goal_ = 0;
+  u32 threads_ = 0;  // those that poll; 0 until the first round
 };
 
 }  // namespace bl::grid

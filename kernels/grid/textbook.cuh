@@ -22,7 +22,7 @@ class Textbook {
       fence_sc<Scope::device>();  // __threadfence: the block's writes land before its arrival
       const u32 before =
           fetch_add<Scope::device>(tally_, tally::share(block_rank(), grid_blocks()));
-      wait_until<Scope::device>(tally_, Reached{}, tally::round_start(before) + tally::round);
+      wait_until<Scope::device>(tally_, Reached{}, tally::round_end(before));
       fence_sc<Scope::device>();  // __threadfence: later reads see the other blocks' writes
     }
     sync_block();

@@ -15,18 +15,21 @@ template <int radix = 32, int backoff_ns = 0, int padding_bytes = 32> class Tree
   static_assert(radix >= 1, "radix must be at least 1");
 
  public:
-  using State = Sized<BlockFlags<padding_bytes>>;
+  using State = BlockFlags<padding_bytes>;
 
-  BL_DEVICE explicit Tree(State* state)
-      : flags_(state->for_this_grid()), round_(load<Scope::device>(flags_.of(0))) {}
+  BL_DEVICE explicit Tree(State* state) : flags_(*state) {}
   Tree(const Tree&) = delete;  // a copy would count rounds of its own
 
   // The root's flag says that the whole tree has arrived, so it is also the release.
   BL_DEVICE void sync() {
+    if (threads_ == 0) {
+      threads_ = count_remaining_threads();
+      round_ = flags_.resume();
+    }
     ++round_;
     const u32 first_child = block_rank() * radix + 1;
     const u32 end = least(first_child + radix, grid_blocks());
-    for (u32 child = first_child + thread_rank(); child < end; child += block_threads())
+    for (u32 child = first_child + thread_rank(); child < end; child += threads_)
       await_flag(flags_.of(child), round_, backoff_ns);
     sync_block();  // the block and all its subtrees have written
     if (thread_rank() == 0) {
@@ -37,8 +40,9 @@ template <int radix = 32, int backoff_ns = 0, int padding_bytes = 32> class Tree
   }
 
  private:
-  BlockFlags<padding_bytes>& flags_;
-  u32 round_;
+  State& flags_;
+  u32 round_ = 0;
+  u32 threads_ = 0;  // those that poll; 0 until the first round
 };
 
 }  // namespace bl::grid

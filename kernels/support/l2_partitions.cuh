@@ -36,26 +36,30 @@ template <class Word> BL_DEVICE Word* in_partition(Word* word, u32 partition) {
 struct L2Route {
   static constexpr u32 enough_probes = 4;
   static constexpr u32 max_cycles = 2047;  // slower than any idle L2
+  static constexpr u32 field_bits = 12;
 
-  // From the lowest: the near partition (1 bit), probes (3), near cycles (12) and far cycles (16).
+  // For each partition, by how many cycles it has beaten `max_cycles`; above them, the probes made.
   u32 bits = 0;
 
-  BL_DEVICE u32 near_partition() const { return bits & 1; }
-  BL_DEVICE u32 probes() const { return bits >> 1 & 7; }
-  BL_DEVICE u32 near_cycles() const { return bits >> 4 & 0xfff; }
-  BL_DEVICE u32 far_cycles() const { return bits >> 16; }
+  BL_DEVICE u32 lead(u32 partition) const { return bits >> partition * field_bits & max_cycles; }
+  BL_DEVICE u32 probes() const { return bits >> 2 * field_bits; }
   BL_DEVICE bool settled() const { return l2_partitions == 1 || probes() >= enough_probes; }
+  BL_DEVICE u32 near_partition() const { return lead(1) > lead(0) ? 1 : 0; }
 
-  BL_DEVICE u32 cycles_to(u32 partition) const {
-    if (probes() == 0) return max_cycles;
-    return partition == near_partition() ? near_cycles() : far_cycles();
+  // A round trip to the far partition on an idle card, or 0 while that is not known.
+  BL_DEVICE u32 far_cycles() const {
+    const u32 far_lead = least(lead(0), lead(1));
+    return far_lead == 0 ? 0 : max_cycles - far_lead;
   }
 
-  // Keeps the quickest times, because traffic can only make a probe slower.
-  BL_DEVICE L2Route with_probe(u32 cycles_to_0, u32 cycles_to_1) const {
-    const u32 to_0 = least(cycles_to_0, cycles_to(0)), to_1 = least(cycles_to_1, cycles_to(1));
-    const u32 near = to_1 < to_0 ? 1 : 0, count = least(probes() + 1, enough_probes);
-    return {near | count << 1 | least(to_0, to_1) << 4 | most(to_0, to_1) << 16};
+  // Keeps the quickest time, because traffic can only make a round trip slower.
+  BL_DEVICE void record(u32 partition, u32 round_trip_cycles) {
+    const u32 best = max_cycles - lead(partition);
+    if (round_trip_cycles < best) bits += (best - round_trip_cycles) << partition * field_bits;
+  }
+
+  BL_DEVICE void count_probe() {
+    if (!settled()) bits += 1 << 2 * field_bits;
   }
 };
 
@@ -74,10 +78,12 @@ struct L2PartitionProbe {
   // traffic, and call this while no poll could succeed yet.
   template <class Word> BL_DEVICE L2Route refine(L2Route known, Word* word) {
     if constexpr (l2_partitions == 1) return {};
-    const u32 cycles_to_0 = round_trip_cycles(in_partition(word, 0));
-    const L2Route better = known.with_probe(cycles_to_0, round_trip_cycles(in_partition(word, 1)));
-    store<Scope::device>(&route_of_sm[sm_id() % max_sms], better.bits);
-    return better;
+#pragma unroll 1  // which spares registers
+    for (u32 partition = 0; partition < l2_partitions; ++partition)
+      known.record(partition, round_trip_cycles(in_partition(word, partition)));
+    known.count_probe();
+    store<Scope::device>(&route_of_sm[sm_id() % max_sms], known.bits);
+    return known;
   }
 
  private:

@@ -34,4 +34,12 @@ class BlockSubset {
   u32 rank_, size_;
 };
 
+// Synchronises the block, and counts the threads that have not exited, so that work can be shared
+// among them. They must be the block's first, as they are after `if (i >= n) return;`.
+BL_DEVICE u32 count_remaining_threads() {
+  const u32 remaining = __syncthreads_count(1);
+  if (thread_rank() >= remaining) trap();
+  return remaining;
+}
+
 }  // namespace bl

@@ -43,13 +43,9 @@ struct SoftwareBarrierGroup : ThreadRange<threads, first_thread> {
 
   BL_DEVICE static void sync() {
     sync_warp();  // lane 0 speaks for the warp only once all of it has written
-    if (lane_rank() == 0) {
-      const u32 warp = SoftwareBarrierGroup::rank() / warp_size();
-      const u32 share = tally::share(warp, threads / warp_size());
-      const u32 before = fetch_add<Scope::block, Order::release>(counter(), share);
-      wait_until<Scope::block>(counter(), Reached{}, tally::round_start(before) + tally::round);
-      fence<Scope::block, Order::acquire>();  // later reads follow the other warps' writes
-    }
+    const u32 warp = SoftwareBarrierGroup::rank() / warp_size();
+    if (lane_rank() == 0)
+      tally::arrive_and_wait<Scope::block>(counter(), warp, threads / warp_size());
     sync_warp();
   }
 
