@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from barrierlab.hardware import gpu
+from barrierlab.run.hardware import gpu
 
 PLAIN_CUDA = str(Path(__file__).parents[1] / "tests/correct/generation.cuh")
 

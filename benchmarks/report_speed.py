@@ -16,9 +16,9 @@ from pathlib import Path
 import nbformat
 
 import barrierlab as bl
-from barrierlab import store
-from barrierlab.hardware import gpu
 from barrierlab.report.notebooks import execute
+from barrierlab.results import store
+from barrierlab.run.hardware import gpu
 
 FIRST_FIGURE = """import barrierlab as bl
 study = bl.Study("grid_latency", mode, results=results)

@@ -3,14 +3,15 @@
 python benchmarks/sweep_speed.py
 """
 
+import os
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import barrierlab as bl
-from barrierlab.hardware import require_gpu
-from barrierlab.worker import WORKER
+from barrierlab.run.hardware import require_gpu
+from barrierlab.run.worker import GPU_WORKER
 
 BARRIERS = ["grid/cooperative", "grid/libcudacxx", "grid/counter", "grid/sharded", "grid/tuned"]
 
@@ -51,7 +52,7 @@ def peak_megabytes(process):
 def timed_sweep(points, seed):
     start = time.perf_counter()
     table = bl.sweep(BARRIERS, participants=range(2, 2 + points // len(BARRIERS)), seed=seed)
-    megabytes = peak_megabytes("self") + peak_megabytes(WORKER.call("os:getpid"))
+    megabytes = peak_megabytes("self") + peak_megabytes(GPU_WORKER.call(os.getpid))
     print(f"{len(table)} points: {time.perf_counter() - start:.1f} s, {megabytes} MB", flush=True)
     return table.set_index(["barrier", "participants"])["median_ns"]
 

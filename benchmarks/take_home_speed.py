@@ -11,8 +11,8 @@ import sys
 from pathlib import Path
 
 import barrierlab as bl
-from barrierlab.hardware import require_gpu
-from barrierlab.paths import cache_dir
+from barrierlab.run.hardware import require_gpu
+from barrierlab.spec.paths import cache_dir
 
 HERE = Path(__file__).resolve().parent
 BARRIERS = ["grid/tuned", "allreduce/tuned"]

@@ -1,8 +1,8 @@
 import pytest
 
-from barrierlab.hardware import gpu
+from barrierlab.run.hardware import find_gpu
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and gpu() is None:
+    if item.get_closest_marker("gpu") and find_gpu() is None:
         pytest.skip("needs a GPU")

@@ -3,10 +3,12 @@
 import os
 import signal
 import time
+from functools import partial
 
-from barrierlab.errors import LabError
+from barrierlab.ranks import runner
 from barrierlab.ranks.world import world
-from barrierlab.worker import KernelLost
+from barrierlab.run import sampling
+from barrierlab.spec.errors import KernelLost, LabError
 
 
 def ranks():
@@ -36,27 +38,28 @@ def rounds(victim, fate):
         yield first_round
 
 
-def contest_with_a_victim(entries, victim):
-    """A real contest, whose victim is killed just before its second launch."""
-    from barrierlab.gpu.contest import contest
-    from barrierlab.gpu.team import RankRunner
+def in_turns(entries):
+    return sampling.sample_in_turns(
+        [({}, partial(runner.RankRunner, *each, 0)) for each in entries]
+    )
 
-    run = RankRunner.run
 
-    def run_or_die(self, kernel, rounds):
+def sampled_with_a_victim(entries, victim):
+    """Real sampling, whose victim is killed just before its second launch."""
+    run = runner.RankRunner.run
+
+    def run_or_die(self, function, rounds):
         if self._rounds_run and world().rank == victim:
             world().start(self._rounds_run)
             os.kill(os.getpid(), signal.SIGKILL)
-        run(self, kernel, rounds)
+        run(self, function, rounds)
 
-    RankRunner.run = run_or_die
-    yield from contest(entries, 0)
+    runner.RankRunner.run = run_or_die
+    yield from in_turns(entries)
 
 
-def contest_as_if_apart(entries):
-    """A real contest, sampled twice although the ranks share a GPU. Gives each rank's outcome."""
-    from barrierlab.gpu import contest, team
-
-    team.sharing, contest.SAMPLE_COUNTS = lambda seats: None, (2,)
-    *_, (_, outcome) = contest.contest(entries, 0)
+def sampled_as_if_apart(entries):
+    """Real sampling, twice, although the ranks share a GPU. Gives each rank's outcome."""
+    runner.sharing, sampling.SAMPLE_COUNTS = lambda placements: None, (2,)
+    *_, (_, outcome) = in_turns(entries)
     yield world().gather(outcome)

@@ -1,13 +1,17 @@
 """The applications compile, cover their fields, and on a GPU give SciPy's and NumPy's answers."""
 
+from functools import partial
+
 import pytest
 
-from barrierlab.applications import APPLICATIONS, SIDES, WAYS, layouts, measure, program
-from barrierlab.card import Card
-from barrierlab.compiler import compile_program
-from barrierlab.errors import LabError
-from barrierlab.hardware import require_gpu
-from barrierlab.worker import WORKER
+from barrierlab.experiments.applications import APPLICATIONS, SIDES, measure
+from barrierlab.experiments.applications.contenders import FastestLayout
+from barrierlab.experiments.applications.layouts import WAYS, layouts, program
+from barrierlab.run.compiler import compile_program
+from barrierlab.run.hardware import require_gpu
+from barrierlab.run.sampling import compare_on_gpu
+from barrierlab.spec.card import Card
+from barrierlab.spec.errors import LabError
 
 
 def card(arch=90, sm_count=132):
@@ -62,5 +66,5 @@ def test_a_wrong_answer_gets_no_time():
     here = require_gpu()
     heat = layouts("heat", "float32", 64, here)[0]
     built = {heat: compile_program(program([heat]), f"sm_{here.arch}")}
-    rows = WORKER.stream("barrierlab.gpu.applications:contest", "cg", "float32", 64, built)
-    assert [row["status"] for row in rows if row["barrier"] == heat.way] == ["failed"]
+    (row,) = compare_on_gpu([({}, partial(FastestLayout, ("cg", "float32", 64), built))])
+    assert row["status"] == "failed" and "is off by" in row["reason"]

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 import barrierlab as bl
-from barrierlab.catalogue import find, shipped_paths
 from barrierlab.checking import soak
 from barrierlab.checking.gpu import build_injected
 from barrierlab.checking.host_bench import MODELLED_CARD
-from barrierlab.plan import trial_at
+from barrierlab.spec.catalogue import find, shipped_paths
+from barrierlab.spec.plan import trial_at
 
 HERE = Path(__file__).parent
 CORRECT = (HERE / "correct/generation.cuh").read_text()

@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 from barrierlab.cli import main
-from barrierlab.paths import ROOT
+from barrierlab.spec.paths import ROOT
 
 
 def test_list_names_what_matches(capsys):
@@ -35,6 +35,6 @@ def test_init_overwrites_nothing(tmp_path, capsys):
 
 def test_the_gpu_layer_imports_in_an_environment_that_was_never_activated(monkeypatch):
     monkeypatch.delenv("CONDA_PREFIX", raising=False)
-    line = [sys.executable, "-c", "import barrierlab.gpu.stress"]
+    line = [sys.executable, "-c", "import barrierlab.run.gpu.nvidia"]
     done = subprocess.run(line, capture_output=True, text=True, timeout=120, cwd=ROOT / "lib")
     assert done.returncode == 0, done.stderr

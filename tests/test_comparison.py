@@ -72,7 +72,7 @@ def compare(tmp_path, capsys):
 
 
 def test_the_command_lists_what_did_not_match(compare):
-    status, said = compare(lambda t: t.replace({"participants": {8: 9}}), "--fail-on-regression")
+    status, said = compare(lambda t: t.replace({"participants": {8: 9}}))
     assert status == 0 and "0 slower, 2 same, 0 unclear, 4 unmatched" in said
     assert "grid/counter participants=8: only in the first" in said
     assert "grid/counter participants=9: only in the second" in said

@@ -4,18 +4,12 @@ import itertools
 
 import pytest
 
-from barrierlab.catalogue import find
-from barrierlab.compiler import (
-    CUDA_ARCHS,
-    HIP_ARCHS,
-    CompileError,
-    compile_all,
-    compile_program,
-    program_of,
-    trial_program,
-)
-from barrierlab.paths import include_dir
-from barrierlab.plan import trial_at
+from barrierlab.run.compiler import CUDA_ARCHS, HIP_ARCHS, compile_all, compile_program
+from barrierlab.run.programs import program_of, trial_program
+from barrierlab.spec.catalogue import find
+from barrierlab.spec.errors import CompileError
+from barrierlab.spec.paths import include_dir
+from barrierlab.spec.plan import trial_at
 
 
 def targets(header):

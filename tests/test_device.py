@@ -7,10 +7,10 @@ from numba.cuda import types
 from onchip import python_kernels
 
 from barrierlab import device as bl
-from barrierlab import relay
-from barrierlab.errors import LabError
-from barrierlab.relay import kernel
-from barrierlab.worker import WORKER
+from barrierlab.experiments import producer_consumer as relay
+from barrierlab.experiments.producer_consumer import kernel
+from barrierlab.run.worker import GPU_WORKER
+from barrierlab.spec.errors import LabError
 
 ARRAYS = (types.uint32[::1], types.uint32[::1])
 NOTES = {
@@ -86,7 +86,7 @@ def test_a_cluster_size_is_refused_before_launch():
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", NOTES)
 def test_operations_act(name):
-    notes = WORKER.call("onchip.python_kernels:notes_of", name, len(NOTES[name]), silence_s=30)
+    notes = GPU_WORKER.call(python_kernels.notes_of, name, len(NOTES[name]), silence_s=30)
     assert notes == NOTES[name]
 
 

@@ -12,8 +12,8 @@ import pytest
 from browser import open_page
 
 import barrierlab as bl
-from barrierlab import explorer as module
-from barrierlab.paths import ROOT
+from barrierlab.report import explorer as module
+from barrierlab.spec.paths import ROOT
 
 PAIR = ("grid/cooperative", "grid/counter")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import barrierlab as bl
-from barrierlab.hardware import require_gpu
+from barrierlab.run.hardware import require_gpu
 
 pytestmark = pytest.mark.gpu
 HERE = Path(__file__).parent

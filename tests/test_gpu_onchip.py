@@ -4,11 +4,14 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from onchip.launching import notes_of
 
-from barrierlab.compiler import compile_program, program_of
-from barrierlab.hardware import require_gpu
-from barrierlab.sweeping import sweep
-from barrierlab.worker import WORKER, KernelLost
+from barrierlab.run.compiler import compile_program
+from barrierlab.run.hardware import require_gpu
+from barrierlab.run.programs import program_of
+from barrierlab.run.sweep import sweep
+from barrierlab.run.worker import GPU_WORKER
+from barrierlab.spec.errors import KernelLost
 
 OPERATIONS = Path(__file__).parent / "onchip" / "operations.cuh"
 # By least architecture: each kernel, and the notes that it must make.
@@ -68,7 +71,7 @@ def test_the_kernels_compile(arch):
 @pytest.mark.gpu
 @pytest.mark.parametrize(("arch", "name", "notes"), CASES)
 def test_operation(arch, name, notes):
-    assert WORKER.call("onchip.launching:notes_of", binary(arch), name) == notes
+    assert GPU_WORKER.call(notes_of, binary(arch), name) == notes
 
 
 @pytest.mark.gpu
@@ -81,9 +84,9 @@ def test_operation(arch, name, notes):
 )
 def test_a_bad_run_time_value_traps_with_its_rule(name, rule, capfd):
     image = binary(90)
-    WORKER.stop()  # the next one prints into this test's capture
+    GPU_WORKER.stop()  # the next one prints into this test's capture
     with pytest.raises(KernelLost, match="trapped"):
-        WORKER.call("onchip.launching:notes_of", image, name)
+        GPU_WORKER.call(notes_of, image, name)
     assert rule in "".join(capfd.readouterr())
 
 

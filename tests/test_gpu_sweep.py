@@ -3,9 +3,9 @@
 import pytest
 
 import barrierlab as bl
-from barrierlab import sweeping
-from barrierlab.columns import FIXED
-from barrierlab.hardware import require_gpu
+from barrierlab.results.schema import FIXED
+from barrierlab.run.hardware import require_gpu
+from barrierlab.run.worker import GPU_WORKER
 
 pytestmark = pytest.mark.gpu
 
@@ -74,16 +74,16 @@ def test_the_sweep_goes_on_past_barriers_that_hang_trap_or_lie(tmp_path):
 
 
 def test_an_interrupt_keeps_the_finished_points(monkeypatch):
-    stream = sweeping.WORKER.stream
+    stream = GPU_WORKER.stream
 
-    def interrupted_at_three(function, entries, seed):
-        for event in stream(function, entries, seed):
-            if entries[0][0].point["participants"] == 3:
+    def interrupted_at_three(function, entries):
+        for event in stream(function, entries):
+            if entries[0][0]["participants"] == 3:
                 raise KeyboardInterrupt
             yield event
 
     require_gpu()
-    monkeypatch.setattr(sweeping.WORKER, "stream", interrupted_at_three)
+    monkeypatch.setattr(GPU_WORKER, "stream", interrupted_at_three)
     with pytest.warns(UserWarning, match="2 finished points"):
         table = bl.sweep("grid/tuned", participants=[1, 2, 3, 4])
     assert list(table["participants"]) == [1, 2]

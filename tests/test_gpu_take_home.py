@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import barrierlab as bl
-from barrierlab.hardware import require_gpu
-from barrierlab.paths import ROOT
-from barrierlab.worker import WORKER
+from barrierlab.run.hardware import require_gpu
+from barrierlab.run.worker import GPU_WORKER
+from barrierlab.spec.paths import ROOT
 
 pytestmark = pytest.mark.gpu
 EXAMPLES = ROOT / "examples"
@@ -85,7 +85,7 @@ def refuse_then_reuse():
 
 
 def test_the_python_launch_refuses_and_its_states_serve_any_grid():
-    reasons, untouched, rings = WORKER.call(f"{__name__}:refuse_then_reuse")
+    reasons, untouched, rings = GPU_WORKER.call(refuse_then_reuse)
     causes = ["be resident", "whole warps", "threads a block", "too small", "not aligned"]
     assert all(cause in reason for cause, reason in zip(causes, reasons, strict=True))
     assert untouched

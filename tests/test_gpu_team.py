@@ -1,19 +1,24 @@
 """Teams on a GPU: as blocks, and as ranks that share it."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 import pytest
+import rank_programs
 from test_team import wrapper
 
 import barrierlab as bl
-from barrierlab import team_stages
-from barrierlab.catalogue import find
-from barrierlab.compiler import compile_program, trial_program
-from barrierlab.hardware import require_gpu
-from barrierlab.plan import trial_at
-from barrierlab.ranks.job import LAUNCHER, Job
-from barrierlab.worker import WORKER, KernelLost
+from barrierlab.experiments import team_stages
+from barrierlab.ranks.job import LAUNCHER, MpiJob
+from barrierlab.run.compiler import compile_program
+from barrierlab.run.hardware import require_gpu
+from barrierlab.run.programs import trial_program
+from barrierlab.run.sampling import compare_on_gpu
+from barrierlab.run.worker import GPU_WORKER
+from barrierlab.spec.catalogue import find
+from barrierlab.spec.errors import KernelLost
+from barrierlab.spec.plan import trial_at
 
 pytestmark = pytest.mark.gpu
 
@@ -66,7 +71,7 @@ def test_each_defect_hangs_and_its_mended_version_passes(broken, mended, point):
 
 def test_a_kernel_refuses_a_bad_team(tmp_path, monkeypatch, capfd):
     monkeypatch.setenv("PYTHONUNBUFFERED", "1")
-    WORKER.stop()  # so that the next one writes where this test reads
+    GPU_WORKER.stop()  # so that the next one writes where this test reads
     table = bl.sweep(wrapper(tmp_path, "{0, 0, 2}"), participants=2, threads=1)
     assert table["status"].item() == "failed"
     assert "stride must not be zero" in capfd.readouterr().out
@@ -78,14 +83,9 @@ def test_the_stages_agree_with_numpy():
 
 
 def test_the_stages_go_wrong_without_the_barrier():
-    assert WORKER.call(f"{__name__}:stages_alone", team_stages.cubin()) is None
-
-
-def stages_alone(cubin):
-    from barrierlab.gpu.team_stages import Job
-
-    job = Job(cubin, 2, 8192)
-    return job.run(job.graphs("plain", with_barrier=False))
+    job = partial(team_stages.StagedJob, "plain", 2, 8192, with_barrier=False)
+    (row,) = compare_on_gpu([({}, job)])
+    assert row["status"] == "failed" and "differs from NumPy's" in row["reason"]
 
 
 @pytest.mark.parametrize("ranks", [2, 4])
@@ -129,7 +129,7 @@ def tuned_over_ipc(**point):
 
 def test_all_ranks_sample_in_step_and_take_the_timers_readings():
     entries = tuned_over_ipc(participants=1, first=1)
-    (rows,) = Job("ipc", 2).stream("rank_programs:contest_as_if_apart", entries)
+    (rows,) = MpiJob("ipc", 2).stream(rank_programs.sampled_as_if_apart, entries)
     assert [(row["status"], row["samples"]) for row in rows] == [("ok", 2)] * 2
     assert len({row["median_ns"] for row in rows}) == 1
 
@@ -137,4 +137,4 @@ def test_all_ranks_sample_in_step_and_take_the_timers_readings():
 def test_a_rank_that_dies_while_its_peer_spins_is_named():
     entries = tuned_over_ipc(participants=2)
     with pytest.raises(KernelLost, match=r"rank 1 died \(Killed\) at or after round 7"):
-        list(Job("ipc", 2).stream("rank_programs:contest_with_a_victim", entries, 1))
+        list(MpiJob("ipc", 2).stream(rank_programs.sampled_with_a_victim, entries, 1))

@@ -3,18 +3,19 @@
 import numpy as np
 import pytest
 from sums import assert_sum_is_right, awkward_terms
+from tuned import launches as in_worker
 from tuned import programs
 
-from barrierlab.catalogue import find
-from barrierlab.hardware import require_gpu
-from barrierlab.worker import WORKER
+from barrierlab.run.hardware import require_gpu
+from barrierlab.run.worker import GPU_WORKER
+from barrierlab.spec.catalogue import find
 
 pytestmark = pytest.mark.gpu
 
 
 def launches(header, barrier, kernel, calls):
     built = programs.cubin(header, barrier, kernel, f"sm_{require_gpu().arch}")
-    return WORKER.call("tuned.launches:launches", built, calls)
+    return GPU_WORKER.call(in_worker.launches, built, calls)
 
 
 def shapes():

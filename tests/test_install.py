@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from barrierlab.paths import ROOT
+from barrierlab.spec.paths import ROOT
 
 
 def run(*command, cwd):

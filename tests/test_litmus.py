@@ -9,12 +9,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from barrierlab.catalogue import read_header
 from barrierlab.checking.host_bench import Case, HostBench
 from barrierlab.checking.host_build import build_model, build_subject
 from barrierlab.checking.scenarios import Finding
-from barrierlab.families import Shape
-from barrierlab.plan import trial_at
+from barrierlab.spec.card import Shape
+from barrierlab.spec.catalogue import read_header
+from barrierlab.spec.plan import trial_at
 
 KINDS = ["end", "ld", "st", "atom", "red", "fence", "fence_sc", "read", "write"]
 SCOPES = ["cta", "cluster", "gpu", "sys"]

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from barrierlab.catalogue import find
 from barrierlab.checking.mutation import mutate
+from barrierlab.spec.catalogue import find
 
 
 @pytest.mark.parametrize(

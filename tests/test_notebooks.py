@@ -6,8 +6,8 @@ import re
 import pytest
 import yaml
 
-from barrierlab.paths import ROOT
 from barrierlab.report.notebooks import execute
+from barrierlab.spec.paths import ROOT
 
 NOTEBOOKS = pytest.mark.parametrize(
     "path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem

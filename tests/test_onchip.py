@@ -5,10 +5,11 @@ import re
 import pytest
 from fake_gpu import CARD
 
-from barrierlab.catalogue import find
-from barrierlab.compiler import CompileError, compile_program, program_of
-from barrierlab.errors import LabError, Unsupported
-from barrierlab.plan import parse_axes, trial_at
+from barrierlab.run.compiler import compile_program
+from barrierlab.run.programs import program_of
+from barrierlab.spec.catalogue import find
+from barrierlab.spec.errors import CompileError, LabError, Unsupported
+from barrierlab.spec.plan import parse_axes, trial_at
 
 HEADERS = ("support/mbarrier_array.cuh", "handoff/tuned.cuh", "pipeline/bulk_peer.cuh")
 

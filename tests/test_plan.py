@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import barrierlab as bl
-from barrierlab.axes import AXES
-from barrierlab.card import Card
-from barrierlab.catalogue import find
-from barrierlab.errors import LabError, Unsupported
-from barrierlab.plan import parse_axes, plan, trial_at
+from barrierlab.spec.axes import AXES
+from barrierlab.spec.card import Card
+from barrierlab.spec.catalogue import find
+from barrierlab.spec.errors import LabError, Unsupported
+from barrierlab.spec.plan import parse_axes, plan, trial_at
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None)
 

@@ -13,10 +13,11 @@ import pytest
 from browser import open_page
 
 import barrierlab as bl
-from barrierlab import store, survey
 from barrierlab.cli import main
-from barrierlab.paths import ROOT
 from barrierlab.report.headline import Headline
+from barrierlab.results import store
+from barrierlab.results import store as survey
+from barrierlab.spec.paths import ROOT
 
 MARKUP = "<img src=x onerror=alert(1)>"
 CELLS = (

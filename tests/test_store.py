@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import barrierlab as bl
-from barrierlab import store, tables
+from barrierlab.results import csv_text, store
 
 
 @pytest.fixture
@@ -148,7 +148,7 @@ ROW = fake_gpu.sweep("grid/counter", participants=2)
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.text("=+-@' ,\";\n<é1a").map(str.strip))
 def test_text_stays_text(reason):
-    text = tables.to_csv(ROW.assign(reason=reason))
+    text = csv_text.to_csv(ROW.assign(reason=reason))
     cells = [cell for row in csv.reader(io.StringIO(text)) for cell in row]
     assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
-    assert tables.from_csv(text, "test")["reason"][0] == reason
+    assert csv_text.from_csv(text, "test")["reason"][0] == reason

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import barrierlab as bl
-from barrierlab import study as module
 from barrierlab.report.notebooks import execute
 
 PAIR = ["grid/counter", "grid/cooperative"]
@@ -65,16 +64,42 @@ def test_an_edit_makes_rows_stale(make, tmp_path):
     assert stale(make("replay")) == [True, False, True]
 
 
-def test_an_interrupted_study_keeps_its_finished_points(make, monkeypatch):
-    def interrupted(trials, card, seed):
-        yield from fake_gpu.measure(trials[:3], card, seed)
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(module, "measure", interrupted)
+def test_an_interrupted_study_keeps_its_points_and_hides_no_finished_run(
+    make, monkeypatch, tmp_path
+):
+    make("measure").sweep("sizes", "grid/counter", participants=range(1, 9))
+    fake_gpu.install(monkeypatch, fates={("grid/counter", 4): KeyboardInterrupt()})
     study = make("measure")
     with pytest.raises(KeyboardInterrupt):
         study.sweep("sizes", "grid/counter", participants=range(1, 9))
     assert list(bl.load(study.path)["participants"]) == [1, 2, 3]
+    with pytest.warns(UserWarning, match="is unfinished"):
+        assert len(bl.load("trial", results=tmp_path)) == 8
+    assert len(bl.load("trial", results=tmp_path, run=study.path.parent.name)) == 3
+
+
+def test_a_run_that_stopped_between_sections_hides_no_finished_run(make, tmp_path):
+    sections(make("measure"), [2])
+    make("measure").sweep("sizes", PAIR, participants=8)
+    with pytest.warns(UserWarning, match="is unfinished"):
+        assert {*bl.load("trial", results=tmp_path)["section"]} == {"sizes", "own"}
+
+
+def test_a_first_sweep_that_fails_leaves_the_run_free(make, monkeypatch, tmp_path):
+    fake_gpu.install(monkeypatch, fates={("grid/counter", 2): RuntimeError("a fault of the lab")})
+    with pytest.raises(RuntimeError):
+        make("measure", run="one").sweep("sizes", PAIR, participants=2)
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert len(make("measure", run="one").sweep("sizes", PAIR, participants=8)) == 2
+
+
+def test_a_violation_in_one_section_marks_the_barrier_in_all(make, monkeypatch):
+    fake_gpu.install(monkeypatch, fates={("grid/counter", 8): "lies"})
+    study = make("measure")
+    for section, size in (("before", 2), ("broken", 8), ("after", 4)):
+        last = study.sweep(section, PAIR, participants=size)
+    for table in (last, bl.load(study.path)):
+        assert {*table.loc[table["status"] == "ok", "barrier"]} == {"grid/cooperative"}
 
 
 def test_a_named_run_is_shared_by_studies_and_never_overwritten(make, tmp_path):
@@ -97,7 +122,7 @@ def test_another_card_is_replayed_by_name(make, tmp_path):
     ("parameters", "message"),
     [
         ({"size": 2}, "unknown parameter 'size'; this notebook takes: mode, .* sizes"),
-        ({"mode": "measure"}, "measuring needs an NVIDIA GPU"),
+        ({"mode": "measure"}, "measuring needs an NVIDIA or AMD GPU"),
     ],
 )
 def test_papermill_parameters_are_checked(tmp_path, monkeypatch, parameters, message):

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from cuda import pathfinder
 
-from barrierlab.compiler import CUDA_ARCHS, HIP_ARCHS, compile_program, nvrtc
-from barrierlab.errors import LabError
-from barrierlab.paths import ROOT, include_dir
-from barrierlab.sources import struct_dtype
-from barrierlab.take_home import Parameter, arguments, launch_shape, program
+from barrierlab.kernel import Parameter, arguments, launch_shape, program
+from barrierlab.run.compiler import CUDA_ARCHS, HIP_ARCHS, compile_program, nvrtc
+from barrierlab.spec.errors import LabError
+from barrierlab.spec.paths import ROOT, include_dir
+from barrierlab.spec.sources import struct_dtype
 
 SMOOTH = ROOT / "examples/smooth.cuh"
 REFUSALS = Path(__file__).with_name("launch_refusals.cpp")

@@ -9,19 +9,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import barrierlab as bl
-from barrierlab import team_model, team_stages
-from barrierlab.catalogue import find
+from barrierlab import team_model
 from barrierlab.checking.host_bench import MODELLED_CARD
-from barrierlab.compiler import compile_program, program_of
-from barrierlab.errors import LabError, Unsupported
-from barrierlab.families.team import FAMILY, members, nth_team, world_size
-from barrierlab.plan import parse_axes, trial_at
+from barrierlab.experiments import team_stages
+from barrierlab.ranks.runner import members
+from barrierlab.run.compiler import compile_program
+from barrierlab.run.programs import program_of
+from barrierlab.spec.catalogue import find
+from barrierlab.spec.errors import LabError, Unsupported
+from barrierlab.spec.families import FAMILIES
+from barrierlab.spec.families.team import nth_team, world_size
+from barrierlab.spec.plan import parse_axes, trial_at
 
 BROKEN = Path(__file__).parent / "broken"
 
 
 def check_at(monkeypatch, barrier, *points, schedules=60):
-    monkeypatch.setattr(FAMILY, "examples", lambda: list(points))
+    monkeypatch.setattr(FAMILIES["team"], "examples", lambda: list(points))
     (verdict,) = bl.check(barrier, on="cpu", schedules=schedules)
     return verdict
 

@@ -5,18 +5,19 @@ import time
 from pathlib import Path
 
 import pytest
+import rank_programs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from barrierlab import compiler
-from barrierlab.catalogue import find
-from barrierlab.compiler import compile_program, trial_program
-from barrierlab.errors import LabError, Unsupported
-from barrierlab.plan import trial_at
 from barrierlab.ranks import job, nvshmem
-from barrierlab.ranks.job import LAUNCHER, Job
-from barrierlab.ranks.topology import Seat, device_of, require_links, sharing
-from barrierlab.worker import KernelLost
+from barrierlab.ranks.job import LAUNCHER, MpiJob
+from barrierlab.ranks.topology import Placement, device_of, require_links, sharing
+from barrierlab.run import compiler
+from barrierlab.run.compiler import compile_program
+from barrierlab.run.programs import trial_program
+from barrierlab.spec.catalogue import find
+from barrierlab.spec.errors import KernelLost, LabError, Unsupported
+from barrierlab.spec.plan import trial_at
 
 
 def is_running(pid):
@@ -36,7 +37,7 @@ def assert_all_end(pids):
 
 @pytest.mark.parametrize("size", [2, 4])
 def test_every_rank_runs_in_a_process_of_its_own(size):
-    (seen,) = Job("ipc", size).stream("rank_programs:ranks")
+    (seen,) = MpiJob("ipc", size).stream(rank_programs.ranks)
     assert [rank for rank, _ in seen] == list(range(size))
     assert len({pid for _, pid in seen}) == size
 
@@ -54,7 +55,7 @@ def test_every_rank_runs_in_a_process_of_its_own(size):
 def test_a_lost_rank_ends_the_job_and_is_named(victim, fate, status, reason):
     items = []
     with pytest.raises(KernelLost, match=reason) as lost:
-        for item in Job("ipc", 3).stream("rank_programs:rounds", victim, fate):
+        for item in MpiJob("ipc", 3).stream(rank_programs.rounds, victim, fate):
             items.append(item)
     assert lost.value.status == status
     assert items[1:] == [0, 10]
@@ -63,16 +64,16 @@ def test_a_lost_rank_ends_the_job_and_is_named(victim, fate, status, reason):
 
 def test_the_death_of_the_reporting_rank_is_named_too():
     with pytest.raises(KernelLost, match="rank 0 died"):
-        list(Job("ipc", 2).stream("rank_programs:rounds", 0, "SIGKILL"))
+        list(MpiJob("ipc", 2).stream(rank_programs.rounds, 0, "SIGKILL"))
 
 
 def test_one_ranks_objection_is_raised_with_its_rank():
     with pytest.raises(LabError, match="on rank 1: stale data"):
-        list(Job("ipc", 2).stream("rank_programs:rounds", 1, "objects"))
+        list(MpiJob("ipc", 2).stream(rank_programs.rounds, 1, "objects"))
 
 
 def test_abandoning_a_job_ends_its_ranks():
-    items = Job("ipc", 2).stream("rank_programs:rounds", 1, "sleeps")
+    items = MpiJob("ipc", 2).stream(rank_programs.rounds, 1, "sleeps")
     pids = next(items)
     items.close()
     assert_all_end(pids)
@@ -82,25 +83,25 @@ def test_a_rank_that_never_starts_is_named(tmp_path, monkeypatch):
     python = tmp_path / "python"
     python.write_text(f'#!/bin/sh\n[ $PMI_RANK = 1 ] && exec sleep 600\nexec {sys.executable} "$@"')
     python.chmod(0o755)
-    monkeypatch.setenv(LAUNCHER, Job("ipc", 2).command()[0])
+    monkeypatch.setenv(LAUNCHER, MpiJob("ipc", 2).command()[0])
     monkeypatch.setattr(sys, "executable", str(python))
     with pytest.raises(KernelLost, match="rank 1 never started"):
-        list(Job("ipc", 2).stream("rank_programs:ranks", silence_s=5))
+        list(MpiJob("ipc", 2).stream(rank_programs.ranks, silence_s=5))
 
 
 def test_a_launcher_that_fails_is_quoted(monkeypatch):
     monkeypatch.setenv(LAUNCHER, "mpiexec --no-such-option")
     with pytest.raises(KernelLost, match=r"ended early.*no-such-option"):
-        list(Job("ipc", 2).stream("rank_programs:ranks"))
+        list(MpiJob("ipc", 2).stream(rank_programs.ranks))
 
 
 def test_what_is_missing_is_named(monkeypatch):
     monkeypatch.setenv(LAUNCHER, "no-such-mpiexec")
     with pytest.raises(Unsupported, match="needs no-such-mpiexec"):
-        Job("ipc", 2).command()
+        MpiJob("ipc", 2).command()
     monkeypatch.setattr(job, "find_spec", lambda name: None)
     with pytest.raises(Unsupported, match="needs mpi4py"):
-        Job("ipc", 2).command()
+        MpiJob("ipc", 2).command()
     monkeypatch.setattr(compiler.pathfinder, "find_nvidia_header_directory", lambda name: None)
     with pytest.raises(Unsupported, match="needs NVSHMEM"):
         compiled("team/tuned", "nvshmem", "sm_90")
@@ -109,17 +110,17 @@ def test_what_is_missing_is_named(monkeypatch):
 def test_many_ranks_need_named_nodes(monkeypatch):
     monkeypatch.delenv(LAUNCHER, raising=False)
     with pytest.raises(Unsupported, match="needs 132 ranks"):
-        Job("nvshmem", 132).command()
+        MpiJob("nvshmem", 132).command()
     monkeypatch.setenv(LAUNCHER, "mpiexec -f 'my hosts'")
-    assert Job("nvshmem", 132).command()[1:] == ["-f", "my hosts", "-n", "132"]
+    assert MpiJob("nvshmem", 132).command()[1:] == ["-f", "my hosts", "-n", "132"]
     with pytest.raises(Unsupported, match="needs 132 ranks"):
-        Job("ipc", 132).command()
+        MpiJob("ipc", 132).command()
 
 
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from("abc"), min_size=1, max_size=12), st.integers(1, 4))
 def test_ranks_share_a_gpu_only_where_they_outnumber_them(nodes, devices):
-    seats = [Seat(n, f"{n}{device_of(rank, nodes, devices)}") for rank, n in enumerate(nodes)]
+    seats = [Placement(n, f"{n}{device_of(rank, nodes, devices)}") for rank, n in enumerate(nodes)]
     pair = sharing(seats)
     assert (pair is not None) == (max(map(nodes.count, nodes)) > devices)
     assert pair is None or (pair[0] < pair[1] and seats[pair[0]] == seats[pair[1]])
@@ -127,9 +128,12 @@ def test_ranks_share_a_gpu_only_where_they_outnumber_them(nodes, devices):
 
 def test_links_that_are_lacking_are_named():
     both = frozenset("xy")
-    nvlink = [Seat("a", gpu, both, both) for gpu in "xy"]
-    pcie = [Seat("a", gpu, both) for gpu in "xy"]
-    apart, two_nodes = [Seat("a", "x"), Seat("a", "y")], [Seat("a", "x"), Seat("b", "y")]
+    nvlink = [Placement("a", gpu, both, both) for gpu in "xy"]
+    pcie = [Placement("a", gpu, both) for gpu in "xy"]
+    apart, two_nodes = (
+        [Placement("a", "x"), Placement("a", "y")],
+        [Placement("a", "x"), Placement("b", "y")],
+    )
     require_links(nvlink, "ipc", atomics=True)
     require_links(pcie, "ipc", atomics=False)
     require_links(two_nodes, "nvshmem", atomics=True)

@@ -1,12 +1,17 @@
 """The worker survives whatever its calls do. No GPU is needed: the calls are plain Python."""
 
 import fcntl
+import importlib
+import math
+import os
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from barrierlab.errors import LabError
-from barrierlab.worker import TURNS, KernelLost, Worker
+from barrierlab.run.worker import GPU_LOCK, Worker
+from barrierlab.spec.catalogue import find
+from barrierlab.spec.errors import KernelLost, LabError
 
 
 @pytest.fixture
@@ -16,45 +21,44 @@ def worker():
 
 
 @pytest.mark.parametrize(
-    ("function", "argument", "status"), [("os:_exit", 3, "failed"), ("time:sleep", 60, "hung")]
+    ("function", "argument", "status"), [(os._exit, 3, "failed"), (time.sleep, 60, "hung")]
 )
 def test_a_dead_or_silent_worker_is_replaced(worker, function, argument, status):
-    first = worker.call("os:getpid")
+    first = worker.call(os.getpid)
     with pytest.raises(KernelLost) as lost:
         worker.call(function, argument, silence_s=1)
     assert lost.value.status == status
-    assert worker.call("os:getpid") != first
+    assert worker.call(os.getpid) != first
 
 
 def test_a_refusal_keeps_the_worker(worker):
-    first = worker.call("os:getpid")
+    first = worker.call(os.getpid)
     with pytest.raises(LabError, match="unknown barrier"):
-        worker.call("barrierlab.catalogue:find", "grid/none")
-    assert worker.call("os:getpid") == first
+        worker.call(find, "grid/none")
+    assert worker.call(os.getpid) == first
 
 
 def test_an_abandoned_stream_leaves_nothing_for_the_next_call(worker):
-    items = worker.stream("os:walk", __file__.rpartition("/")[0])
+    items = worker.stream(os.walk, __file__.rpartition("/")[0])
     next(items)
     items.close()
-    assert worker.call("math:sqrt", 9) == 3
+    assert worker.call(math.sqrt, 9) == 3
 
 
 def test_a_call_on_the_card_waits_for_its_turn_and_is_not_called_hung(tmp_path, monkeypatch):
-    monkeypatch.setenv(TURNS, str(tmp_path / "turns"))
-    on_the_card = "barrierlab.gpu.driver:_three", 8, (2, 2)
-    with Worker() as worker, ThreadPoolExecutor() as pool:
-        assert worker.call(*on_the_card) == (2, 2, 2)
+    monkeypatch.setenv(GPU_LOCK, str(tmp_path / "turns"))
+    with Worker(uses_gpu=True) as worker, Worker() as compiler, ThreadPoolExecutor() as pool:
+        assert worker.call(math.sqrt, 4) == 2
         with (tmp_path / "turns").open() as other:
             fcntl.flock(other, fcntl.LOCK_EX)
-            assert worker.call("math:sqrt", 9) == 3
-            waiting = pool.submit(worker.call, *on_the_card, silence_s=1)
+            assert compiler.call(math.sqrt, 9) == 3
+            waiting = pool.submit(worker.call, math.sqrt, 4, silence_s=1)
             assert wait([waiting], 1.5).not_done
-        assert waiting.result() == (2, 2, 2)
+        assert waiting.result() == 2
 
 
 def test_a_stuck_import_is_called_hung(tmp_path, monkeypatch):
     (tmp_path / "stuck.py").write_text("import time\ntime.sleep(60)\n")
     monkeypatch.syspath_prepend(tmp_path)
     with Worker() as worker, pytest.raises(KernelLost, match="no answer"):
-        worker.call("stuck:anything", silence_s=1)
+        worker.call(importlib.import_module, "stuck", silence_s=1)

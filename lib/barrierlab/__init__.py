@@ -3,22 +3,29 @@
 from importlib import import_module
 from typing import Any
 
+from . import run
+
+# Python binds a subpackage's name when it is first imported. `bl.plot` must be the function.
+import_module(f"{__name__}.plot")
+del globals()["plot"]
+
 # Loaded on first use, so that listing does not wait for matplotlib nor the worker for pandas.
 _HOMES = {
-    "Explorer": "explorer",
-    "Kernel": "take_home",
-    "LabError": "errors",
+    "Explorer": "report.explorer",
+    "Kernel": "kernel",
+    "LabError": "spec.errors",
     "Study": "study",
-    "barriers": "catalogue",
+    "barriers": "spec.catalogue",
     "check": "checking",
-    "compare": "comparison",
-    "include_dir": "paths",
-    "load": "store",
-    "plot": "plotting",
-    "save": "store",
-    "show": "listing",
+    "compare": "results.compare",
+    "include_dir": "spec.paths",
+    "load": "results.store",
+    "lookup": "results.schema",
+    "plot": "plot.chart",
+    "save": "results.store",
+    "show": "headers.listing",
     "stamp": "style",
-    "sweep": "sweeping",
+    "sweep": "run.sweep",
 }
 __all__ = list(_HOMES)
 
@@ -31,3 +38,12 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def _launch_ranks(transport: str, ranks: int) -> run.Launcher:
+    from .ranks.runner import launcher
+
+    return launcher(transport, ranks)
+
+
+run.launch_ranks = _launch_ranks

@@ -1,20 +1,20 @@
 """The command line. Each command imports what it needs, so that `list` is quick."""
 
 import os
-import shutil
 import sys
+import traceback
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .errors import LabError
-from .paths import ROOT
+from .spec.errors import LabError
+from .spec.paths import ROOT, create_file
 
 
 def main(arguments: list[str] | None = None) -> int:
     """Exits with 0 for success, 1 for a violation or a regression, and 2 for an error."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    options = _parser(with_check=arguments[:1] == ["check"]).parse_args(arguments)
     try:
+        options = _parser(with_check=arguments[:1] == ["check"]).parse_args(arguments)
         status: int = options.command(options)
         sys.stdout.flush()
     except BrokenPipeError:
@@ -25,6 +25,9 @@ def main(arguments: list[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    except Exception:
+        traceback.print_exc()  # Python's own status would be 1, which means a violation here
+        return 2
     return status
 
 
@@ -78,13 +81,13 @@ def _report(options: Namespace) -> int:
 
 
 def _compare(options: Namespace) -> int:
-    from .regression import run
+    from .report.regression import run
 
     return run(options)
 
 
 def _list(options: Namespace) -> int:
-    from .catalogue import describe, find
+    from .spec.catalogue import describe, find
 
     columns = ("barrier", "orders", "min_arch", "backends", "summary")
     rows = [{name: name for name in columns}, *map(describe, find(options.barriers))]
@@ -100,8 +103,7 @@ def _init(options: Namespace) -> int:
     for source in sorted(filter(Path.is_file, (ROOT / "notebooks").iterdir())):
         target = folder / source.name
         try:
-            with source.open("rb") as original, target.open("xb") as copy:
-                shutil.copyfileobj(original, copy)
+            create_file(target, source.read_bytes())
             print(f"wrote {target}")
         except FileExistsError:
             print(f"kept your {target}")

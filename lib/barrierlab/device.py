@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from .errors import LabError
-from .paths import include_dir
-from .sources import digest
+from .spec.errors import LabError
+from .spec.paths import include_dir
+from .spec.sources import digest
 
 # numba-cuda 0.30 looks up this alias, which NumPy 2.5 dropped, before it compiles anything.
 vars(np).setdefault("row_stack", np.vstack)

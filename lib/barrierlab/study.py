@@ -14,19 +14,19 @@ import pandas as pd
 from IPython.core.getipython import get_ipython
 from IPython.display import display
 
-from . import replay, store
-from .axes import as_list
-from .card import Card
-from .catalogue import Selection, find
-from .columns import FIXED
-from .errors import LabError, require_choice
-from .hardware import require_gpu
-from .metadata import describe_run
-from .paths import include_dir
-from .plan import parse_axes, plan
-from .sources import code_hash
-from .sweeping import measure, tabulate
-from .tables import from_csv, shown, sort, to_csv
+from .plot.chart import plot
+from .results import replay, store
+from .results.csv_text import from_csv, to_csv
+from .results.schema import FIXED, shown, sort, tabulate
+from .run.hardware import describe_run, require_gpu
+from .run.sweep import describe_peers, measure
+from .spec.axes import as_list
+from .spec.card import Card
+from .spec.catalogue import Selection, find
+from .spec.errors import LabError, require_choice
+from .spec.paths import include_dir
+from .spec.plan import parse_axes, plan
+from .spec.sources import Options, code_hash
 
 MODES, PRESETS = ("auto", "measure", "replay"), ("full", "quick")
 _COMMON = ("mode", "preset", "results", "device", "run")
@@ -72,6 +72,7 @@ class Study:
         self.name, self.seed, self.measuring = name, seed, card is not None
         self._place = str(results) if results else None, run
         self._sections: dict[str, list[Mapping[str, Any]]] = {}
+        self._finished: set[str] = set()
         self.path: Path | None = None
         if card:
             self.card, self.preset = card, preset
@@ -92,15 +93,19 @@ class Study:
         """`given`, a notebook parameter, if it was set; else the value for this preset."""
         return given if given is not None else quick if self.preset == "quick" else full
 
-    def sweep(self, section: str, barriers: Selection, **axes: object) -> pd.DataFrame:
+    def sweep(
+        self, section: str, barriers: Selection, *, options: Options = (), **axes: object
+    ) -> pd.DataFrame:
         """`bl.sweep`, stored as a section of this study or replayed from it."""
         items = selected(barriers)
-        headers = find(items)
+        headers = find(items, options)
         values = parse_axes(headers, axes)
         names = [header.name for header in headers]
         if self.measuring:
-            finished = measure(plan(headers, values, self.card), self.card, self.seed)
-            return self._finish(self._record(section, chain.from_iterable(finished)), names)
+            trials = plan(headers, values, self.card)
+            if self.metadata["peers"] == "blocks of one GPU" and "transport" in values:
+                self.metadata |= describe_peers(trials)
+            return self._finish(self._record(section, measure(trials, self.card, self.seed)), names)
         recorded = self._section(section)
         known = {*recorded["barrier"]}
         for item in items:
@@ -110,7 +115,7 @@ class Study:
             self.say(f"Not in the recorded run: {', '.join(new)}.")
         headers = [header for header in headers if header.name in known]
         rows = replay.rows_of_trials(recorded, plan(headers, values, self.card), values)
-        hashes = {header.name: header.source_hash() for header in headers}
+        hashes = {header.name: header.source_hash(self.card.backend) for header in headers}
         return self._finish(self._marked(rows, hashes), names)
 
     def table(
@@ -124,7 +129,7 @@ class Study:
     ) -> pd.DataFrame:
         """The rows of `function(**axes)`, stored or replayed. Each axis is passed as a list."""
         values = {name: [*map(_number, as_list(v))] for name, v in axes.items() if v is not None}
-        source_hash = code_hash(include_dir() / source for source in sources)
+        source_hash = code_hash((include_dir() / source for source in sources), self.card.backend)
         if not self.measuring:
             rows = replay.rows_at(self._section(section), values, section)
             return self._finish(self._marked(rows, dict.fromkeys(rows["barrier"], source_hash)))
@@ -136,6 +141,13 @@ class Study:
         made = made.to_dict("records") if isinstance(made, pd.DataFrame) else made
         labelled = ({**defaults, **row, "source_hash": source_hash} for row in made)
         return self._finish(self._record(section, labelled))
+
+    def plot(self, table: pd.DataFrame, x: str | None = None, **options: Any) -> None:
+        """`bl.plot` of the rows that have a time, if any do. It says why the others have none."""
+        for reason, rows in table[table["status"] != "ok"].groupby("reason", sort=False):
+            self.say(f"No time for `{'`, `'.join(rows['barrier'].unique())}`: {reason}.")
+        if (table["status"] == "ok").any():
+            plot(table, x, **options)
 
     def say(self, markdown: str, **marks: object) -> None:
         """Shows computed prose, after any figure that the cell has drawn so far."""
@@ -154,27 +166,34 @@ class Study:
         shell.events.register("post_execute", when_the_cell_ends)
 
     def _record(self, section: str, made: Rows) -> pd.DataFrame:
-        self.path = self.path or store.claim(self.name, self.card.name, *self._place)
+        if not self.path:  # a run that is taken is refused before anything is measured
+            store.free_paths(self.name, self.card.name, *self._place)
         rows: list[Mapping[str, Any]] = []
+        self._finished.discard(section)
         due = 0.0
         try:
             for row in made:
-                rows.append({"note": "", **row})
+                rows.append({"note": "", **row, "section": section})
                 if (start := time.monotonic()) >= due:
-                    self._save(self.path, section, rows)
+                    self._save(section, rows)
                     # Saving takes at most a twentieth of the time, however long the table grows.
                     due = start + max(1, 20 * (time.monotonic() - start))
+            self._finished.add(section)
         finally:
-            self._save(self.path, section, rows)
-        return tabulate(rows).assign(stale=False)
+            table = self._save(section, rows) if rows else tabulate([]).assign(section="")
+        return table[table["section"] == section].drop(columns="section").assign(stale=False)
 
-    def _save(self, path: Path, section: str, rows: list[Mapping[str, Any]]) -> None:
-        if rows:
-            self._sections[section] = rows
-            every = self._sections.items()
-            table = tabulate({**row, "section": name} for name, each in every for row in each)
-            table.attrs["metadata"] = self.metadata
-            store.write(table, path)
+    def _save(self, section: str, rows: list[Mapping[str, Any]]) -> pd.DataFrame:
+        self._sections[section] = rows
+        table = tabulate(chain(*self._sections.values()))
+        table.attrs["metadata"] = self.metadata | {"finished_sections": sorted(self._finished)}
+        if self.path:
+            store.update(table, self.path)
+        else:
+            self.path = store.create(
+                table, store.free_paths(self.name, self.card.name, *self._place)
+            )
+        return table
 
     def _section(self, section: str) -> pd.DataFrame:
         names = self._recorded.get("section", ())

@@ -10,9 +10,9 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from .catalogue import ORDERS, shipped_paths
-from .families import FAMILIES
-from .tables import to_csv
+from .results.csv_text import to_csv
+from .spec.catalogue import ORDERS, shipped_paths
+from .spec.families import FAMILIES
 
 # From the colour-blind-safe palettes of Okabe and Ito, and of Tol. The marker differs too.
 BASELINE, TUNED = "#000000", "#d55e00"
@@ -40,7 +40,7 @@ def looks(names: Iterable[str]) -> dict[str, dict[str, str]]:
     names, shipped = list(dict.fromkeys(names)), list(shipped_paths())
     fixed = {name: TUNED for name in shipped if name.endswith("/tuned")}
     # Launches are drawn beside grid barriers, whose baseline is the one to stand out.
-    fixed |= {each.baseline: BASELINE for name, each in FAMILIES.items() if name != "launch"}
+    fixed |= {each.baseline: BASELINE for each in FAMILIES.values() if not each.is_kernel_boundary}
     fixed |= {"tuned": TUNED, "grid.sync": BASELINE}  # whole programs that are built on them
     others = [name for name in shipped if name not in fixed]
     found = {}

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import nnls
 
-from .axes import one_number, upto
-from .errors import LabError
+from .spec.axes import one_number, upto
+from .spec.errors import LabError
 
 Row = Mapping[str, Any]
 _WAVE = 32

@@ -1,6 +1,7 @@
 """Kernels that use the tuned primitives as a user would."""
 
-from barrierlab.compiler import compile_program, program_of
+from barrierlab.run.compiler import compile_program
+from barrierlab.run.programs import program_of
 
 REDUCE = """
 extern "C" __global__ void run(B::State* state, B::Value* values, int rounds) {

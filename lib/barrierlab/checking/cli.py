@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from ..catalogue import find
-from ..errors import Unsupported
+from ..spec.catalogue import find
+from ..spec.errors import Unsupported
 from .cpu import SCHEDULES
 from .mutation import mutate
 from .run import CHECKERS, check

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Event, Lock
 
-from ..catalogue import Header
-from ..compiler import CompileError, compile_program, trial_program
-from ..errors import Unsupported
-from ..plan import Trial
-from ..worker import KernelLost, Worker
+from ..run.compiler import compile_program
+from ..run.programs import trial_program
+from ..run.worker import Worker
+from ..spec.catalogue import Header
+from ..spec.errors import CompileError, KernelLost, Unsupported
+from ..spec.plan import Trial
 from .host_bench import MODELLED_CARD, Case, HostBench, Mutant, Site
 from .host_build import build_model, build_subject
 from .scenarios import Finding, describe_case, examples_of, near_wrap, relaunch, runnable, trials_of
@@ -83,7 +84,7 @@ def _launches(bench: HostBench, trial: Trial, turn: int) -> None:
 
 def _can_shrink(trial: Trial) -> bool:
     header, fewer = trial.header, trial.point["participants"] - 1
-    is_promised = header.family.participants_are == "blocks" and header.grid_size == "any"
+    is_promised = header.family.scope in ("cluster", "grid") and header.grid_size == "any"
     return is_promised and fewer in header.participants
 
 
@@ -121,7 +122,7 @@ def prepare(header: Header) -> tuple[Path, list[Case]]:
     if "host" not in header.backends:
         raise Unsupported("it has no host back end")
     points = examples_of(header)
-    if header.family.participants_are in ("blocks", "PEs"):
+    if header.family.scope != "block":
         # AMD's blocks may need to be a whole wave.
         threads = 64 if "hip" in header.backends else 32
         points.append({**points[0], "participants": _WIDE, "threads": threads})
@@ -143,7 +144,7 @@ def check_on_cpu(header: Header, seed: int, schedules: int, cancel: Event | None
         with Worker() as worker:
             model, cases = prepare(header)
             seeds = range(seed, seed + schedules)
-            stream = worker.stream(f"{__name__}:explore", model, cases, seeds, {}, silence_s=30)
+            stream = worker.stream(explore, model, cases, seeds, {}, silence_s=30)
             for outcome in stream:  # noqa: B007
                 if cancel and cancel.is_set():
                     raise Unsupported("interrupted")

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..card import Card
-from ..catalogue import Header
-from ..compiler import Program, compile_all, trial_program
-from ..errors import Unsupported
-from ..families import Point
-from ..paths import include_dir
-from ..plan import Trial
-from ..worker import WORKER, KernelLost, Worker
+from ..run.compiler import build
+from ..run.programs import Program, trial_program
+from ..run.worker import GPU_WORKER, Worker
+from ..spec.card import Card
+from ..spec.catalogue import Header
+from ..spec.errors import KernelLost, Unsupported
+from ..spec.families import Point
+from ..spec.paths import include_dir
+from ..spec.plan import Trial
 from .scenarios import describe_case, examples_of, runnable, trials_of
+from .stress import stress
 from .verdict import Verdict, of_finding, of_pass
 
 # A runner sizes the timing kernels too, which an injected build leaves out.
@@ -30,7 +32,7 @@ def trials_on(header: Header, card: Card) -> list[Trial]:
         if include_dir() in header.path.parents:
             extras = ({"grids": 2, "threads": 64}, {"dimensions": 3})
             points += [{"participants": size, **e} for e in extras if {*e} <= {*family.defaults}]
-    if family.participants_are in ("blocks", "PEs"):
+    if family.scope != "block":
         points += [
             {"participants": 2 * card.sm_count - 1, "threads": 96},
             {"participants": card.resident_blocks(256), "threads": 256},
@@ -42,7 +44,7 @@ def injected_program(trial: Trial, card: Card) -> Program:
     """Unsupported if this card cannot run the trial."""
     trial.shape(card)
     program = trial_program(trial, ["-DBL_INJECT"])
-    has_timing = "harness/kernels.cuh" in trial.header.family.includes
+    has_timing = not trial.header.family.is_kernel_boundary
     return replace(program, text=program.text + _NO_TIMING) if has_timing else program
 
 
@@ -52,14 +54,14 @@ def injected_programs(trials: Sequence[Trial], card: Card) -> list[tuple[Trial, 
 
 def build_injected(trials: Sequence[Trial], card: Card) -> list[tuple[Trial, Path]]:
     kept, programs = zip(*injected_programs(trials, card), strict=True)
-    return list(zip(kept, compile_all(programs, f"sm_{card.arch}"), strict=True))
+    return list(zip(kept, build(card, *programs), strict=True))
 
 
-def check_on_gpu(header: Header, card: Card, seed: int, worker: Worker = WORKER) -> Verdict:
+def check_on_gpu(header: Header, card: Card, seed: int, worker: Worker = GPU_WORKER) -> Verdict:
     worker.start()
     try:
         entries = build_injected(trials_on(header, card), card)
-        outcome = worker.call("barrierlab.gpu.stress:stress", entries, seed)
+        outcome = worker.call(stress, entries, seed)
     except (Unsupported, KernelLost) as error:
         return Verdict(header.name, "gpu", "not checked", str(error))
     if outcome.worker_is_spoilt:

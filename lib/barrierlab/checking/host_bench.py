@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..card import Card
-from ..faults import describe_fault, describe_hang
-from ..plan import Trial
-from ..sources import filled, struct_dtype
+from ..run.faults import describe_fault, describe_hang
+from ..spec.card import Card
+from ..spec.plan import Trial
+from ..spec.sources import filled, struct_dtype
 from .scenarios import CRASHES, Finding
 
 MODELLED_CARD = Card("model", 90, 4, 2000, 2048, 32, 227 << 10, 1 << 20, "")
@@ -147,7 +147,7 @@ class HostBench:
                 "cluster": shape.cluster,
                 "shared_bytes": shape.shared_bytes,
                 "warp_size": self._case.warp_size,
-                "blocks_are_devices": family.participants_are == "PEs",
+                "blocks_are_devices": family.blocks_are_devices,
             },
         )
         steps = ctypes.c_uint64()

@@ -4,14 +4,16 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
-from ..compiler import CompileError, Program, cached, program_of
-from ..errors import Unsupported
-from ..paths import include_dir
-from ..plan import Trial
+from ..run.cache import cached
+from ..run.programs import Program, program_of
+from ..spec.errors import CompileError, Unsupported
+from ..spec.paths import include_dir
+from ..spec.plan import Trial
+from ..spec.sources import with_includes
 
 COMPILE_DEADLINE_S = 60
 _COMMON = ("-std=c++17", "-DBL_HOST", "-shared", "-fPIC", "-pipe", "-fno-exceptions", "-w")
@@ -47,7 +49,7 @@ def _build(program: Program, options: Sequence[str]) -> Path:
     folders = (include_dir(), include_dir() / "platform/host/include")
     options = (*_COMMON, *options, *(f"-I{folder}" for folder in folders))
 
-    def build() -> bytes:
+    def build() -> tuple[bytes, Iterable[Path]]:
         with tempfile.TemporaryDirectory() as folder:
             command = ["g++", "-xc++", "-", *options, *program.options, "-o", f"{folder}/out"]
             try:
@@ -61,9 +63,9 @@ def _build(program: Program, options: Sequence[str]) -> Path:
                 raise CompileError(f"g++ did not end in {COMPILE_DEADLINE_S} s") from None
             if done.returncode:
                 raise CompileError(done.stderr.decode(errors="replace"))
-            return Path(folder, "out").read_bytes()
+            return Path(folder, "out").read_bytes(), with_includes(program.files)
 
-    return cached(program, (version, *options), build)
+    return cached((program, version, options), build)
 
 
 def build_model() -> Path:

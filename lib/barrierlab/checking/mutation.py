@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..catalogue import Header
-from ..errors import LabError
-from ..paths import include_dir
-from ..sources import with_includes
-from ..worker import Worker
+from ..run.worker import Worker
+from ..spec.catalogue import Header
+from ..spec.errors import LabError
+from ..spec.paths import include_dir
+from ..spec.sources import with_includes
 from .cpu import SCHEDULES, explore, prepare
 from .host_bench import Mutant, Site
 from .symbols import Line, label, source_lines
@@ -18,7 +18,6 @@ from .symbols import Line, label, source_lines
 _SCOPES = ("block", "cluster", "device", "system")
 _RELAXED, _ACQUIRE, _RELEASE, _BOTH = range(4)
 _ORDERS = ("", "acquire", "release", "two-way")
-_EXPLORE = f"{explore.__module__}:explore"
 
 # The lines that lead to a call, its kind, its scope and its order.
 Call = tuple[tuple[Line, ...], str, int, int]
@@ -70,7 +69,7 @@ def mutate(header: Header, schedules: int = SCHEDULES) -> list[Mutation]:
     """Every mutant of a barrier that passes. Raises Unsupported if the host cannot run it."""
     with Worker() as worker:
         model, cases = prepare(header)
-        intact = worker.call(_EXPLORE, model, cases, range(16 * len(cases)), {})
+        intact = worker.call(explore, model, cases, range(16 * len(cases)), {})
         if intact.finding is not None:
             raise LabError(f"{header.name} fails as it stands: {intact.finding.message}")
         mutations = []
@@ -79,7 +78,7 @@ def mutate(header: Header, schedules: int = SCHEDULES) -> list[Mutation]:
             reached = [case for case in cases if case.subject in copies]
             for change, scope, order in _weakenings(*call[1:]):
                 mutants = {s: Mutant(tuple(sites), scope, order) for s, sites in copies.items()}
-                finding = worker.call(_EXPLORE, model, reached, range(schedules), mutants).finding
+                finding = worker.call(explore, model, reached, range(schedules), mutants).finding
                 mutations.append(
                     Mutation(header.name, where, change, finding.kind if finding else "")
                 )

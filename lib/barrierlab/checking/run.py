@@ -6,13 +6,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
-from ..axes import one_number, upto
-from ..catalogue import Header, Selection, find
-from ..compiler import CompileError
-from ..errors import require_choice
-from ..hardware import gpu, require_gpu
-from ..paths import include_dir
-from ..sources import read_source
+from ..run.hardware import find_gpu, require_gpu
+from ..spec.axes import one_number, upto
+from ..spec.catalogue import Header, Selection, find
+from ..spec.errors import CompileError, require_choice
+from ..spec.paths import include_dir
+from ..spec.sources import read_source
 from .cpu import SCHEDULES, check_on_cpu
 from .gpu import check_on_gpu
 from .verdict import Verdict, Verdicts
@@ -54,7 +53,7 @@ def check(
             for h in headers
             if on != "gpu"
         ]
-        card = None if on == "cpu" else require_gpu() if on == "gpu" else gpu()
+        card = None if on == "cpu" else require_gpu() if on == "gpu" else find_gpu()
         on_gpu = (
             [_naming_the_contract(check_on_gpu, h, card, seed) for h in headers] if card else []
         )

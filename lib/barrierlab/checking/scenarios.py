@@ -7,10 +7,10 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from ..catalogue import Header
-from ..errors import Unsupported
-from ..families import Point
-from ..plan import Trial, trial_at
+from ..spec.catalogue import Header
+from ..spec.errors import Unsupported
+from ..spec.families import Point
+from ..spec.plan import Trial, trial_at
 
 # Rounds after which senses, phases and rotating buffers are back where they began.
 PERIOD = 12

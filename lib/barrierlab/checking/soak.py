@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ..card import Card
-from ..catalogue import Header, find
-from ..compiler import compile_all, compile_program
-from ..errors import LabError, Unsupported
-from ..hardware import require_gpu
-from ..plan import Trial, trial_at
-from ..worker import WORKER
+from ..run import compiler
+from ..run.hardware import require_gpu
+from ..run.worker import GPU_WORKER
+from ..spec.card import Card
+from ..spec.catalogue import Header, find
+from ..spec.errors import LabError, Unsupported
+from ..spec.plan import Trial, trial_at
 from .gpu import injected_program
 from .scenarios import Finding, describe_case, examples_of
+from .stress import soak
 
 
 def _trial(header: Header, card: Card) -> Trial:
@@ -29,17 +30,17 @@ def build(
     headers: Sequence[Header], card: Card
 ) -> tuple[list[tuple[Trial, Path]], dict[str, LabError]]:
     """The trials that can run, each with its cubin, and the error of every other header."""
-    programs, entries, errors, arch = [], [], {}, f"sm_{card.arch}"
+    programs, entries, errors = [], [], {}
     for trial in (_trial(header, card) for header in headers):
         try:
             programs.append((trial, injected_program(trial, card)))
         except LabError as error:
             errors[trial.header.name] = error
     with suppress(LabError):  # fills the cache; the loop below finds whose error it was
-        compile_all((program for _, program in programs), arch)
+        compiler.build(card, *(program for _, program in programs))
     for trial, program in programs:
         try:
-            entries.append((trial, compile_program(program, arch)))
+            entries.append((trial, compiler.build(card, program)[0]))
         except LabError as error:
             errors[trial.header.name] = error
     return entries, errors
@@ -56,8 +57,8 @@ def main() -> int:
         print(f"{name}: not run: {error}")
     failures = sum(not isinstance(error, Unsupported) for error in errors.values())
     entries.sort(key=lambda entry: entry[0].header.family_name != "team")  # the slowest first
-    for index, rounds, seconds, trouble in WORKER.stream(
-        "barrierlab.gpu.stress:soak", entries, args.rounds, args.at_once, silence_s=3600
+    for index, rounds, seconds, trouble in GPU_WORKER.stream(
+        soak, entries, args.rounds, args.at_once, silence_s=3600
     ):
         trial = entries[index][0]
         told = f"not run: {trouble}" if trouble else "no violation"

@@ -5,8 +5,8 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..paths import include_dir
-from ..sources import read_source
+from ..spec.paths import include_dir
+from ..spec.sources import read_source
 
 Line = tuple[Path, int]
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from ..catalogue import Header
+from ..spec.catalogue import Header
 from .scenarios import CRASHES, Finding
 
 if TYPE_CHECKING:

@@ -7,16 +7,14 @@ rank works in a child process, and the parent, which can hardly fail, names it.
 import ctypes
 import os
 import pickle
-import pkgutil
 import signal
 import sys
 import time
-import traceback
 from pathlib import Path
 from typing import NoReturn
 
-from ..errors import LabError
-from ..worker import KernelLost
+from ..run.worker import portable
+from ..spec.errors import KernelLost
 from . import wire
 from .world import ROUND, world
 
@@ -39,17 +37,15 @@ def _serve(call: Path) -> NoReturn:
                 "failed",
                 f"MPI sees {world().size} of {ranks} ranks: is mpiexec from the MPI of mpi4py?",
             )
-        for item in pkgutil.resolve_name(function)(*args):
+        for item in function(*args):
             if world().rank == 0:
                 wire.send("item", item)
         world().gather()
         if world().rank == 0:
             wire.send("done", None)
         world().close()
-    except (LabError, KernelLost) as error:
-        _fail(error)
-    except Exception:
-        _fail(RuntimeError(traceback.format_exc()))
+    except Exception as error:
+        _fail(portable(error))
     os._exit(0)
 
 

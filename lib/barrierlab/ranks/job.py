@@ -9,7 +9,7 @@ import sys
 import tempfile
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -17,9 +17,9 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from ..errors import Unsupported
-from ..paths import cache_dir, child_environment
-from ..worker import KernelLost
+from ..run.hardware import find_gpu
+from ..spec.errors import KernelLost, Unsupported
+from ..spec.paths import cache_dir, child_environment
 from . import wire
 
 # Also the length of the offset table in harness/team_ranks.cuh.
@@ -30,12 +30,14 @@ SILENCE_S = 60.0
 
 
 @dataclass(frozen=True)
-class Job:
+class MpiJob:
     transport: str
     ranks: int
 
     def command(self) -> list[str]:
         """The launcher with its options, or Unsupported with the reason why there can be no job."""
+        if (card := find_gpu()) and card.backend != "cuda":
+            raise Unsupported(f"the {self.transport} transport needs NVIDIA GPUs")
         if self.ranks > MAX_RANKS_PER_NODE and (
             self.transport == "ipc" or not os.environ.get(LAUNCHER)
         ):
@@ -52,7 +54,9 @@ class Job:
             raise Unsupported(f"needs {name}: install barrierlab[mpi], or set {LAUNCHER}")
         return [program, *options, "-n", str(self.ranks)]
 
-    def stream(self, function: str, *args: Any, silence_s: float = SILENCE_S) -> Iterator[Any]:
+    def stream(
+        self, function: Callable[..., Iterator[Any]], *args: Any, silence_s: float = SILENCE_S
+    ) -> Iterator[Any]:
         """What the generator function yields on rank 0. Any rank's error ends the whole job."""
         unheard, output = set(range(self.ranks)), deque[str](maxlen=8)
         with self._running(function, args) as lines:
@@ -80,7 +84,7 @@ class Job:
         raise KernelLost(status, absent + what)
 
     @contextmanager
-    def _running(self, function: str, args: object) -> Iterator[SimpleQueue[bytes | None]]:
+    def _running(self, function: object, args: object) -> Iterator[SimpleQueue[bytes | None]]:
         """The lines that the job prints, then None. No rank outlives the block."""
         lines: SimpleQueue[bytes | None] = SimpleQueue()
         with tempfile.NamedTemporaryFile(dir=cache_dir()) as call:

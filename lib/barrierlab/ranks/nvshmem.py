@@ -4,8 +4,9 @@ from pathlib import Path
 
 from cuda.bindings import nvjitlink
 
-from ..compiler import Program, cached, nvshmem_headers
-from ..errors import Unsupported
+from ..run.cache import cached
+from ..run.programs import nvshmem_headers
+from ..spec.errors import Unsupported
 
 
 def link(cubin: Path, arch: str) -> Path:
@@ -14,7 +15,7 @@ def link(cubin: Path, arch: str) -> Path:
     if not library.is_file():
         raise Unsupported(f"needs NVSHMEM's {library}: install barrierlab[nvshmem]")
 
-    def build() -> bytes:
+    def build() -> tuple[bytes, list[Path]]:
         linker = nvjitlink.create(1, [f"-arch={arch}"])
         try:
             nvjitlink.add_file(linker, nvjitlink.InputType.CUBIN, str(cubin))
@@ -22,8 +23,8 @@ def link(cubin: Path, arch: str) -> Path:
             nvjitlink.complete(linker)
             linked = bytearray(nvjitlink.get_linked_cubin_size(linker))
             nvjitlink.get_linked_cubin(linker, linked)
-            return bytes(linked)
+            return bytes(linked), [library]
         finally:
             nvjitlink.destroy(linker)
 
-    return cached(Program(cubin.name, ()), (str(library), str(library.stat().st_mtime)), build)
+    return cached((cubin, library), build)

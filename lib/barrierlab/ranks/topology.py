@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
-from ..errors import Unsupported
+from ..spec.errors import Unsupported
 
 
 @dataclass(frozen=True)
-class Seat:
+class Placement:
     """One rank's GPU, by UUID, with those that it can address and those that it can add to."""
 
     node: str
@@ -22,17 +22,17 @@ def device_of(rank: int, nodes: Sequence[str], devices: int) -> int:
     return nodes[:rank].count(nodes[rank]) % devices
 
 
-def sharing(seats: Sequence[Seat]) -> tuple[int, int] | None:
+def sharing(placements: Sequence[Placement]) -> tuple[int, int] | None:
     """The first two ranks on one GPU. The driver time-slices them, so their times mean nothing."""
     first_on: dict[str, int] = {}
-    for rank, seat in enumerate(seats):
-        if first_on.setdefault(seat.gpu, rank) != rank:
-            return first_on[seat.gpu], rank
+    for rank, placement in enumerate(placements):
+        if first_on.setdefault(placement.gpu, rank) != rank:
+            return first_on[placement.gpu], rank
     return None
 
 
-def require_links(seats: Sequence[Seat], transport: str, *, atomics: bool) -> None:
-    for (a, here), (b, there) in permutations(enumerate(seats), 2):
+def require_links(placements: Sequence[Placement], transport: str, *, atomics: bool) -> None:
+    for (a, here), (b, there) in permutations(enumerate(placements), 2):
         if here.gpu == there.gpu:
             continue
         pair = f"ranks {a} and {b}"

@@ -5,7 +5,7 @@ import time
 from functools import cache
 from typing import Any
 
-from ..worker import KernelLost
+from ..spec.errors import KernelLost
 
 ARRIVAL_S = 20.0
 # The first round of this rank's latest launch, where its parent can read it after a crash.

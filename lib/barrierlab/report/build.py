@@ -6,11 +6,13 @@ from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from .. import store, survey
-from ..axes import as_list
-from ..errors import LabError
+from ..results import store
+from ..run.gpu import gpu
+from ..run.worker import GPU_WORKER
+from ..spec.axes import as_list
+from ..spec.errors import LabError
+from ..spec.paths import replace_file
 from ..study import card_for
-from ..worker import WORKER
 from . import site
 from .headline import Headline
 from .notebooks import Notebook, execute, studies_in
@@ -30,7 +32,7 @@ def build(options: Namespace) -> int:
     site.require_replaceable(folder)
     card, why = card_for(options.mode)
     at_once = _studies_at_once(options.preset) if card else 0
-    WORKER.stop()  # each notebook has its own, and should have the GPU to itself
+    GPU_WORKER.stop()  # each notebook has its own, and should have the GPU to itself
     results = (
         (options.results or (store.MEASURED if card else store.RECORDED)).expanduser().resolve()
     )
@@ -46,10 +48,10 @@ def build(options: Namespace) -> int:
         given = {"mode": "measure", "preset": options.preset, "results": str(results), "run": run}
         executed = _run({(live, study): (path, given) for study, path in studies.items()}, at_once)
         tables = {live: {path.stem: path for path in store.tables_under(results / live / run)}}
-        tables |= {d: t for d, t in survey.newest_tables(results).items() if d != live}
+        tables |= {d: t for d, t in store.newest_tables(results).items() if d != live}
     else:
         print(f"Replaying the results recorded in {results}{why}", flush=True)
-        tables = survey.newest_tables(results, options.run)
+        tables = store.newest_tables(results, options.run)
     if not any(tables.values()):
         raise LabError(
             f"{results} has no results" + f" of the run {options.run}" * bool(options.run)
@@ -82,7 +84,7 @@ def build(options: Namespace) -> int:
         raise LabError(f"not fit to publish; measure again on a GPU. {'; '.join(faults)}")
     if options.readme:
         text = Headline(cards[0].tables).into_readme(options.readme)
-        options.readme.write_text(text, encoding="utf-8")
+        replace_file(options.readme, text.encode())
     site.publish(files, folder)
     print(*(f"Warning: {fault}" for fault in faults), f"Open {folder / 'index.html'}", sep="\n")
     return 0
@@ -92,9 +94,13 @@ def _studies_at_once(preset: str) -> int:
     """A full run leaves each study alone on the machine. A quick one is mostly starting and
     compiling, so its studies do that side by side, and take turns on the card.
     """
-    if preset != "quick" or not WORKER.call("barrierlab.gpu.driver:admits_other_processes"):
+    if preset != "quick" or not GPU_WORKER.call(_admits_other_processes):
         return 1
     return max(1, min((os.cpu_count() or 1) // 3, _MOST_CONTEXTS))
+
+
+def _admits_other_processes() -> bool:
+    return bool(gpu().device.attributes["ComputeMode"] == 0)
 
 
 def _replay_parameters(table: Path) -> dict[str, object]:

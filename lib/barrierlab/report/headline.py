@@ -10,18 +10,19 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .. import store, style, survey
-from ..card import Card
-from ..catalogue import ORDERS, Header, find, shipped_paths
-from ..comparison import TOLERANCE, compare
-from ..errors import LabError
-from ..families import FAMILIES
-from ..plotting import plot
-from ..sources import read_source
+from .. import style
+from ..plot.chart import plot
+from ..results import store
+from ..results.compare import TOLERANCE, compare
+from ..spec.card import Card
+from ..spec.catalogue import ORDERS, Header, find, shipped_paths
+from ..spec.errors import LabError
+from ..spec.families import FAMILIES
+from ..spec.families.base import SCOPES
+from ..spec.sources import read_source
+from . import recorded
 
 Row = dict[str, Any]
-# Where the reader chooses what is ordered. Elsewhere the job decides, and one line is enough.
-_BY_ORDERING = ("block", "cluster", "grid", "team")
 _TIMES = ("median_ns", "q1_ns", "q3_ns")
 _README_TABLE = re.compile(r"(<!-- headline -->\n).*?(<!-- /headline -->)", re.DOTALL)
 
@@ -37,19 +38,18 @@ class Need:
 
 
 def needs(card: Card) -> list[Need]:
-    sms = card.sm_count
+    families = sorted(
+        FAMILIES.values(), key=lambda f: (f.is_kernel_boundary, SCOPES.index(f.scope))
+    )
     return [
-        Need("Threads of a block", "block", 256),
-        Need("Warpgroups, taking turns", "handoff", 8),
-        Need("A producer and its consumers", "pipeline", 4, on_ladder=False),
-        Need("Blocks of a cluster", "cluster", 8),
-        Need("Blocks of a cluster, with a sum", "cluster_allreduce", 8),
-        Need("A grid, one block an SM", "grid", sms),
-        Need("A grid at full occupancy", "grid", card.resident_blocks(256), on_ladder=False),
-        Need("A grid, with a sum, min or max", "allreduce", sms),
-        Need("Neighbours in a grid", "exchange", sms),
-        Need("A team of PEs (here, blocks of one GPU)", "team", 8),
-        Need("A grid that can end its kernel", "launch", sms),
+        Need(
+            who,
+            family.name,
+            size,
+            on_ladder=index == 0 and family.name != "pipeline",
+        )
+        for family in families
+        for index, (who, size) in enumerate(family.headline(card).items())
     ]
 
 
@@ -60,7 +60,7 @@ class Headline:
         self.metadata = tables[newest].attrs["metadata"]
         self.card = store.card_of(self.metadata, paths[newest])
         self.floors = _floors(tables["floor"]) if "floor" in tables else {}
-        self._sweeps = survey.sweeps(tables.values())
+        self._sweeps = recorded.sweeps(tables.values())
         # Nothing is recommended that needs another library, or that broke anywhere on this card.
         self.broken = sorted(
             {
@@ -80,10 +80,16 @@ class Headline:
         self._rungs: list[Row] = []
         for need in needs(self.card):
             if need.family in FAMILIES and (rows := self._judged(need)):
-                chosen = list(_recommend(rows))[0 if need.family in _BY_ORDERING else -1 :]
+                chosen = list(_recommend(rows))[
+                    0 if FAMILIES[need.family].has_choice_of_ordering else -1 :
+                ]
                 self.decisions += chosen
                 names = {row[key] for row in chosen for key in ("barrier", "baseline")}
-                shown = [r for r in rows if r["barrier"] in names or need.family == "launch"]
+                shown = [
+                    r
+                    for r in rows
+                    if r["barrier"] in names or FAMILIES[need.family].is_kernel_boundary
+                ]
                 self._rungs += shown * need.on_ladder
 
     def _judged(self, need: Need) -> list[Row]:
@@ -104,7 +110,7 @@ class Headline:
                     row |= {"barrier": baseline, "verdict": "the baseline", "ratio": 1.0}
                 header = self._headers[row["barrier"]]
                 distance = abs(math.log(row["participants"] / need.size))
-                away = survey.departures(header, row)
+                away = recorded.departures(header, row)
                 candidates.append(((away, distance, -timed["barrier"].nunique()), row, header))
         candidates.sort(key=lambda candidate: candidate[0])
         ours = [c for c in candidates if c[1]["barrier"] != baseline] or candidates

@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..errors import LabError
-from ..paths import child_environment
-from ..worker import TURNS
+from ..run.worker import GPU_LOCK
+from ..spec.errors import LabError
+from ..spec.paths import child_environment
 
 Notebook = dict[str, Any]
 
@@ -50,7 +50,7 @@ def execute(notebook: Path, parameters: Mapping[str, object], turns: str = "") -
         (profile / "ipython_kernel_config.json").write_text(json.dumps(_KERNEL_SETTINGS))
         command = [sys.executable, "-m", "papermill", str(notebook), str(output), "-k", "python3"]
         command += ["-y", json.dumps(parameters), "--no-request-save-on-cell-execute"]
-        environment = child_environment(IPYTHONDIR=scratch, **{TURNS: turns})
+        environment = child_environment(IPYTHONDIR=scratch, **{GPU_LOCK: turns})
         environment.pop("MPLBACKEND", None)
         done = subprocess.run(
             command, cwd=scratch, env=environment, capture_output=True, text=True, check=False

@@ -17,7 +17,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from ..paths import ROOT
+from ..spec.paths import ROOT
 from ..study import STALE_MARK
 from .notebooks import Notebook, study_name
 

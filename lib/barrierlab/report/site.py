@@ -12,10 +12,10 @@ import matplotlib.pyplot as plt
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pygments.formatters import HtmlFormatter
 
-from ..errors import LabError
-from ..paths import ROOT, include_dir
-from ..sources import read_source
-from ..tables import from_csv, to_csv
+from ..results.csv_text import from_csv, to_csv
+from ..spec.errors import LabError
+from ..spec.paths import ROOT, include_dir
+from ..spec.sources import read_source
 from .headline import Headline
 from .notebooks import Notebook
 from .pages import Page

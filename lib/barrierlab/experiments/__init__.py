@@ -1,0 +1,1 @@
+"""Measurements that are not sweeps, one to a module. Each gives rows to `Study.table`."""

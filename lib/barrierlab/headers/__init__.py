@@ -1,0 +1,1 @@
+"""A header as people read it and take it home."""

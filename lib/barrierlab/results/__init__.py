@@ -1,0 +1,1 @@
+"""Results tables: their columns, their files, replaying them and comparing them."""

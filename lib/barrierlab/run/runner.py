@@ -1,0 +1,208 @@
+"""Launching one trial: checking it, sampling its time, and reading its tail."""
+
+from contextlib import nullcontext
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..spec.errors import Unsupported, Violation
+from ..spec.plan import Trial
+from ..spec.sources import filled, struct_dtype
+from ..summary import SAMPLE_COUNTS
+from .faults import describe_fault, describe_hang
+from .gpu import gpu
+from .sampling import Contender, Row
+from .traffic import TRAFFIC_CARVEOUT, TRAFFIC_THREADS, held, traffic_control
+
+RUN, FAULT, SAMPLE = (struct_dtype("harness/run.cuh", name) for name in ("Run", "Fault", "Sample"))
+SAMPLE_NS, PILOT_ROUNDS, TAIL_ROUNDS = 400_000, 64, 1024
+MAX_STATE_BYTES, MAX_PLACEMENT = 1 << 28, 1 << 24
+CLOCK_MOVED = 0.02
+_GUARD_BYTES = 4096  # room below the state for the neighbouring traffic
+
+
+class Reading(NamedTuple):
+    """One timed launch. Times are for one use of the barrier."""
+
+    ns: float
+    cycles: float
+    setup_cycles: float = np.nan
+    traffic_per_ns: float = 0.0
+
+
+class Memory:
+    """What one grid works in. Trials take turns with it, so contenders get the same addresses."""
+
+    arena_bytes = _GUARD_BYTES + MAX_PLACEMENT + MAX_STATE_BYTES
+
+    def __init__(self) -> None:
+        self.arena, self._records = gpu().allocate(self.arena_bytes), gpu().allocate(1 << 20)
+        self.payload, self.fault = gpu().allocate(1), self._records.ptr
+        self.sample, self.round_ends, self.progress = (self.fault + n for n in (256, 512, 8192))
+
+    def reserve(self, payload_bytes: int) -> None:
+        if payload_bytes > self.payload.mem.size:
+            self.payload = gpu().allocate(1 << payload_bytes.bit_length())
+
+
+@cache
+def memory(grid: int) -> Memory:
+    return Memory()
+
+
+class Runner(Contender):
+    """A trial whose rounds are a loop inside one kernel."""
+
+    functions: tuple[str, ...] = ("bl_check", "bl_time", "bl_tail")
+    max_rounds = 20_000
+
+    def __init__(self, trial: Trial, binary: Path, seed: int) -> None:
+        self.trial, self.point, self.seed, self.gpu = trial, trial.point, seed, gpu()
+        self.shape, self.launch_mode = trial.shape(self.gpu.card), trial.header.launch
+        self.grids = range(self.point.get("grids", 1))
+        self.use(self.gpu.load(binary))
+        layout = self.gpu.read(self.module.address("bl_state_layout"), "u8", 2)
+        self.state_bytes, self._alignment = map(int, layout)
+        if self.state_bytes > MAX_STATE_BYTES:
+            raise Unsupported(f"its State has {self.state_bytes} B; the limit is {MAX_STATE_BYTES}")
+        family = trial.header.family
+        self._axes = filled(struct_dtype(family.harness, "Axes"), family.run_time_axes(self.point))
+        self._uses, self._offset, self._rounds_run = family.uses_per_round(self.point), 0, 0
+        lines = np.random.default_rng(seed).integers(MAX_PLACEMENT // 256, size=SAMPLE_COUNTS[-1])
+        self._placements: list[int] = (256 * lines).tolist()
+        self._readings: list[Reading] = []
+        for grid in self.grids:
+            memory(grid).reserve(self.shape.payload_bytes)
+
+    def use(self, module: Any) -> None:
+        """Takes the kernels from this module from now on. Unsupported if they cannot all fit."""
+        self.module = module
+        carveout = TRAFFIC_CARVEOUT if self.point["traffic"] != "none" else -1
+        for name in self.functions:
+            self.gpu.prefer_shared_memory(module.function(name).handle, carveout)
+        if not self.trial.header.family.is_kernel_boundary:
+            self._refuse_unless_resident()
+
+    def _refuse_unless_resident(self) -> None:
+        shape, beside = self.shape, ""
+        room = min(self.module.function(name).resident_blocks(shape) for name in self.functions)
+        if self.point["traffic"] != "none":
+            room -= self.gpu.card.sm_count * -(-TRAFFIC_THREADS // shape.threads)
+            beside = " beside the background traffic"
+        if (blocks := shape.blocks * len(self.grids)) > room:
+            raise Unsupported(
+                f"{blocks} blocks of {shape.threads} threads cannot be resident: "
+                f"at most {max(room, 0)} fit{beside}"
+            )
+
+    def state(self, grid: int = 0) -> int:
+        return int(memory(grid).arena.ptr + _GUARD_BYTES + self._offset)
+
+    def reset(self, placement: int = 0) -> None:
+        """Zeroes a fresh state at this offset, unless the point pins it elsewhere."""
+        pinned = self.point.get("placement", "varied")
+        offset = placement if pinned == "varied" else pinned
+        self._offset, self._rounds_run = offset - offset % self._alignment, 0
+        for grid in self.grids:
+            own, on = memory(grid), self.gpu.stream(grid)
+            self.gpu.zero(self.state(grid), self.state_bytes, on)
+            self.gpu.zero(own.fault, own.progress - own.fault + 4 * self.point["participants"], on)
+            self.gpu.zero(own.payload.ptr, self.shape.payload_bytes, on)
+
+    def arguments(self, first_round: int, rounds: int, grid: int = 0) -> list[np.ndarray]:
+        own = memory(grid)
+        fields = self.trial.run_fields(self.gpu.card.clock_mhz) | {
+            "state": self.state(grid),
+            "payload": own.payload.ptr,
+            "progress": own.progress,
+            "fault": own.fault,
+            "sample": own.sample,
+            "round_ends": own.round_ends,
+            "surroundings": traffic_control() if self.point["traffic"] != "none" else 0,
+            "first_round": first_round,
+            "rounds": rounds,
+            "seed": self.seed,
+        }
+        return [filled(RUN, fields), self._axes]
+
+    def run(self, function: str, rounds: int) -> None:
+        """Runs further rounds on the state as it stands. Raises Violation or KernelLost."""
+        with held(map(self.gpu.stream, self.grids)) if len(self.grids) > 1 else nullcontext():
+            for grid in self.grids:
+                arguments = self.arguments(self._rounds_run, rounds, grid)
+                launch = self.module.function(function).launch
+                launch(self.shape, arguments, self.gpu.stream(grid), self.launch_mode)
+        self.finish(rounds, tracks_progress=function == "bl_check")
+
+    def finish(self, rounds: int, *, tracks_progress: bool) -> None:
+        asked_s = 2e-9 * rounds * (self.point["skew_ns"] + self.point.get("work_ns", 0))
+        where = (lambda: f": {describe_hang(self.progress())}") if tracks_progress else str
+        for grid in self.grids:
+            self.gpu.wait(self.gpu.stream(grid), self.gpu.hang_s + asked_s, where)
+            if (fault := self.gpu.read(memory(grid).fault, FAULT)[0])["kind"]:
+                raise Violation(describe_fault(fault))
+        self._rounds_run += rounds
+
+    def progress(self) -> np.ndarray:
+        """The checked rounds that each participant of the first grid has entered."""
+        return self.gpu.read(memory(self.grids[0]).progress, "u4", self.point["participants"])
+
+    def check(self) -> None:
+        """Two launches with no reset between them; the odd count leaves every phase flipped."""
+        self.reset()
+        for rounds in (37, 27):
+            self.run("bl_check", rounds)
+
+    def time(self, rounds: int, placement: int) -> Reading:
+        self.reset(placement)
+        self.run("bl_time", rounds)
+        return self.reading(rounds)
+
+    def reading(self, rounds: int) -> Reading:
+        samples = np.concatenate([self.gpu.read(memory(g).sample, SAMPLE) for g in self.grids])
+        if samples["start_ns"].max() > samples["end_ns"].min() and rounds > PILOT_ROUNDS:
+            raise Unsupported("the card ran the grids one after another, not at once")
+        sample = dict(zip(SAMPLE.names or (), samples[0].item(), strict=True))
+        ns = max(sample["end_ns"] - sample["start_ns"], 1)  # a pilot may end within one tick
+        return Reading(
+            ns=ns / (rounds * self._uses),
+            cycles=(sample["end_cycles"] - sample["start_cycles"]) % 2**32 / (rounds * self._uses),
+            setup_cycles=sample["setup_cycles"],
+            traffic_per_ns=(sample["end_traffic"] - sample["start_traffic"]) / ns,
+        )
+
+    def round_cycles(self, rounds: int, placement: int) -> np.ndarray:
+        """The length of single rounds, after a warm-up."""
+        rounds = int(np.clip(2 * rounds, 128, TAIL_ROUNDS))
+        self.reset(placement)
+        self.run("bl_tail", rounds)
+        ends = self.gpu.read(memory(0).round_ends, "u4", rounds)
+        return np.diff(ends)[rounds // 8 :] / self._uses
+
+    def prepare(self) -> None:
+        self.check()
+        uses = np.clip(SAMPLE_NS / self.time(PILOT_ROUNDS, 0).ns, PILOT_ROUNDS, self.max_rounds)
+        self._rounds = max(int(uses) // self._uses, 16)
+
+    def sample(self, turn: int) -> float:
+        self._readings.append(self.time(self._rounds, self._placements[turn]))
+        return self._readings[-1].ns
+
+    def describe(self, row: Row) -> Row:
+        ns, cycles, setup_cycles, traffic_per_ns = np.transpose(self._readings)
+        q1, median, q3 = np.percentile(cycles, [25, 50, 75])
+        slow, ghz, fast = np.percentile(cycles / ns, [10, 50, 90])
+        tails = [self.round_cycles(self._rounds, placement) for placement in self._placements[:2]]
+        p99 = np.percentile(tails, 99)
+        columns: Row = {"cycles": median, "iqr_cycles": q3 - q1, "clock_mhz": 1000 * ghz}
+        columns |= {"p99_cycles": p99, "p99_ns": p99 / ghz}
+        columns["setup_ns"] = np.median(setup_cycles) / ghz
+        if (fast - slow) / ghz > CLOCK_MOVED:
+            columns["note"] = f"{row['note']}; clock moved".lstrip("; ")
+        if (traffic := self.point["traffic"]) != "none":
+            per_microsecond = traffic == "atomics"
+            columns["traffic_rate"] = np.median(traffic_per_ns) * (1000 if per_microsecond else 1)
+        family = self.trial.header.family
+        return columns | family.figures(self.point, self.gpu.card, row["median_ns"])

@@ -1,0 +1,121 @@
+"""What the lib must know of a family: its harness, its axes, its launch shape and its traits."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+from ..axes import AXES, Axis, Value
+from ..card import Card, Shape
+from ..sources import struct_dtype
+
+Point = Mapping[str, Any]
+SCOPES = ("block", "cluster", "grid", "system")
+FAMILIES: dict[str, "Family"] = {}
+
+
+def _fold(count: int, dimensions: int) -> tuple[int, int]:
+    """The y and z extents that make `count` most nearly a square or a cube."""
+    extents = [1, 1]
+    for index in range(dimensions - 1):
+        side = round(count ** (1 / (dimensions - index)))
+        extents[index] = max(n for n in range(1, side + 1) if count % n == 0)
+        count //= extents[index]
+    return extents[0], extents[1]
+
+
+class Family(ABC):
+    """Class `Grid` in grid.py is for kernels/grid/, whose trial is harness/grid.cuh's GridTrial."""
+
+    name: str
+    baseline: str
+    # What figures call the participants. Code asks the traits below.
+    participants_are = "blocks"
+    # One of SCOPES: the smallest that holds all participants.
+    scope = "grid"
+    blocks_are_devices = False
+    is_kernel_boundary = False
+    # Whether users choose how much is ordered, so that each ordering gets a recommendation.
+    has_choice_of_ordering = False
+    launch_bounds = "__launch_bounds__(1024)"
+    entry_points = "harness/kernels.cuh"
+    # Axes that only this family has. Those named in the trial's `Axes` reach it at run time.
+    axes: Mapping[str, Axis] = {}
+    # Every axis that applies, `participants` aside, with its default.
+    defaults: Mapping[str, Value] = {
+        "threads": 256,
+        "payload_bytes": 0,
+        "skew_ns": 0,
+        "skew_pattern": "straggler",
+        "traffic": "none",
+    }
+
+    def __init_subclass__(cls) -> None:
+        if "baseline" in vars(cls):
+            cls.name = cls.__module__.rpartition(".")[2]
+            FAMILIES[cls.name] = cls()
+
+    @property
+    def harness(self) -> str:
+        return f"harness/{self.name}.cuh"
+
+    @property
+    def trial(self) -> str:
+        return f"bl::harness::{type(self).__name__}Trial"
+
+    @abstractmethod
+    def headline(self, card: Card) -> dict[str, int]:
+        """Its rows on the report's first page: who takes part, and how many they are."""
+
+    def default_participants(self, card: Card) -> list[int]:
+        return [card.sm_count]
+
+    def complete(self, point: Point) -> Point:
+        """The point with any axis that follows from the others filled in."""
+        return point
+
+    def shape(self, point: Point, card: Card) -> Shape:
+        """Raises Unsupported for a point that the family cannot run."""
+        blocks, threads = point["participants"], point["threads"]
+        dimensions = point.get("dimensions", 1)
+        return Shape(
+            blocks,
+            threads,
+            payload_bytes=2 * blocks * max(point["payload_bytes"], 4 * threads),
+            grid_yz=_fold(blocks, dimensions),
+            block_yz=_fold(threads, dimensions),
+        )
+
+    def refusal(self, needs: str, point: Point) -> str:
+        """Why a header that `needs` this library cannot run at the point, if it cannot."""
+        return ""
+
+    def ranks(self, point: Point) -> int:
+        """The MPI ranks that run the point over its `transport`, or 0 for one process."""
+        return 0
+
+    def subject(self, barrier: str, point: Point) -> str:
+        """The trial's C++ type, for the barrier's C++ type."""
+        return f"{self.trial}<{barrier}>"
+
+    def run_time_axes(self, point: Point) -> dict[str, int]:
+        """The fields of the trial's `Axes`. A word is passed as its index in the axis."""
+        fields = struct_dtype(self.harness, "Axes").names or ()
+        known = {**AXES, **self.axes}
+        return {name: known[name].number(point[name]) for name in fields if name != "none"}
+
+    def is_loaded(self, point: Point) -> bool:
+        """Whether a timed round holds anything but the barrier."""
+        return any(point.get(axis) for axis in ("payload_bytes", "skew_ns", "work_ns"))
+
+    def uses_per_round(self, point: Point) -> int:
+        """How often a round of the harness uses the barrier. Times are for one use."""
+        return 1
+
+    def figures(self, point: Point, card: Card, median_ns: float) -> dict[str, float]:
+        """Further columns that follow from the time, such as `gb_per_s`."""
+        return {}
+
+    def examples(self) -> list[Point]:
+        """Small, awkward points for the checkers. Unnamed axes take their defaults."""
+        sizes = (2, 64), (3, 40), (1, 64), (5, 32)
+        return [{"participants": blocks, "threads": threads} for blocks, threads in sizes]

@@ -1,0 +1,30 @@
+"""Every block of a grid meets every other."""
+
+from collections.abc import Mapping
+
+from ..axes import Value
+from ..card import Card
+from .base import Family
+
+
+class Grid(Family):
+    baseline = "grid/cooperative"
+    has_choice_of_ordering = True
+    # Holds every kernel to the 32 registers that full occupancy allows.
+    launch_bounds = "__launch_bounds__(1024, 2)"
+    defaults: Mapping[str, Value] = {
+        **Family.defaults,
+        "work_ns": 0,
+        "grids": 1,
+        "dimensions": 1,
+        "placement": "varied",
+    }
+
+    def headline(self, card: Card) -> dict[str, int]:
+        return {
+            "A grid, one block per SM": card.sm_count,
+            "A grid at full occupancy": card.resident_blocks(256),
+        }
+
+    def default_participants(self, card: Card) -> list[int]:
+        return sorted({2, card.sm_count // 4, card.sm_count})

@@ -1,0 +1,80 @@
+"""A producer warpgroup passes tiles to consumer warps through a ring. Times are for one tile."""
+
+from collections.abc import Mapping
+
+from ..axes import Axis, Value, upto
+from ..card import Card, Shape
+from ..errors import Unsupported
+from .base import Point
+from .onchip import WARP, WARPGROUP, OnChip, with_arguments
+
+# What each block cycles through: a few tiles, twice any L1, or, over all SMs, several times any L2.
+_SOURCE_BYTES = {"l1": 0, "l2": 1 << 19, "dram": 1 << 22}
+
+
+class Pipeline(OnChip):
+    baseline = "pipeline/stores"
+    participants_are = "consumer warps"
+    axes: Mapping[str, Axis] = {
+        **OnChip.axes,
+        "stages": Axis(upto(32, 1)),  # tiles that the ring holds
+        "source": Axis(words=(*_SOURCE_BYTES,)),  # where the tiles fit; "dram" runs on every SM
+        "cluster_blocks": Axis(upto(16, 2)),  # blocks that pass tiles round a cluster
+    }
+    defaults: Mapping[str, Value] = {
+        **OnChip.defaults,
+        "payload_bytes": 4096,
+        "stages": 4,
+        "source": "l2",
+        "shared_traffic": "none",
+    }
+
+    def headline(self, card: Card) -> dict[str, int]:
+        return {"A producer and its consumers": 4}
+
+    def default_participants(self, card: Card) -> list[int]:
+        return [4]
+
+    def complete(self, point: Point) -> Point:
+        return {**point, "threads": WARPGROUP + WARP * point["participants"]}
+
+    def shape(self, point: Point, card: Card) -> Shape:
+        tile, cluster = point["payload_bytes"], point.get("cluster_blocks", 0)
+        if tile == 0 or tile % 16:
+            raise Unsupported(f"a tile's byte count must be a positive multiple of 16, not {tile}")
+        blocks = _rings(point, card) if point["source"] == "dram" else max(cluster, 1)
+        # Two barriers a stage, and room to align; a ring that crosses blocks also has an outbox.
+        ring = (point["stages"] * (tile + 16) + 128) * (2 if cluster else 1)
+        shape = Shape(blocks, point["threads"], blocks * _tiles(point) * tile, ring, cluster)
+        return self.with_neighbours(shape, point, card)
+
+    def subject(self, barrier: str, point: Point) -> str:
+        return self.trial_type(
+            point,
+            with_arguments(barrier, point["stages"], point["payload_bytes"]),
+            point["participants"],
+            _tiles(point),
+            point.get("cluster_blocks", 1),
+            point["source"] == "dram",
+        )
+
+    def figures(self, point: Point, card: Card, median_ns: float) -> dict[str, float]:
+        return {"gb_per_s": _rings(point, card) * point["payload_bytes"] / median_ns}
+
+    def examples(self) -> list[Point]:
+        return [
+            {"participants": 2, "stages": 2, "payload_bytes": 2064, "source": "l1"},
+            {"participants": 1, "stages": 1, "payload_bytes": 48, "source": "l1"},
+            {"participants": 3, "stages": 3, "payload_bytes": 512, "source": "l1"},
+        ]
+
+
+def _rings(point: Point, card: Card) -> int:
+    """How many rings the bandwidth is of."""
+    whole_clusters: int = card.sm_count - card.sm_count % point.get("cluster_blocks", 1)
+    return whole_clusters if point["source"] == "dram" else 1
+
+
+def _tiles(point: Point) -> int:
+    """More than the ring holds, so that a stage's old tile never passes for its new one."""
+    return int(max(_SOURCE_BYTES[point["source"]] // point["payload_bytes"], point["stages"] + 1))

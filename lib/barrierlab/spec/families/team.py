@@ -1,0 +1,101 @@
+"""The PEs of a team meet over a transport: blocks of one GPU, GPUs of one node, or many nodes."""
+
+from collections.abc import Mapping
+
+from ..axes import Axis, Value, upto
+from ..card import Card, Shape
+from ..errors import Unsupported
+from .base import Family, Point
+
+MAX_BLOCK_PES = 1024
+
+
+def nth_team(point: Point, index: int) -> range:
+    """The PEs of one of the point's teams, which interleave `stride` at a time."""
+    span = point["stride"] * point["participants"]
+    group, place = divmod(index, point["stride"])
+    first = point["first"] + group * span + place
+    return range(first, first + span, point["stride"])
+
+
+def world_size(point: Point) -> int:
+    """The fewest PEs that hold all the teams."""
+    return nth_team(point, point["teams"] - 1)[-1] + 1
+
+
+def _room(count: int, least: int) -> int:
+    """Rounds up, so that neighbouring points share one compiled kernel."""
+    return max(least, 1 << (count - 1).bit_length())
+
+
+class Team(Family):
+    baseline = "team/any_to_any"  # the fastest of the source protocols in a small team
+    has_choice_of_ordering = True
+    participants_are = "PEs"
+    scope = "system"
+    blocks_are_devices = True
+    axes: Mapping[str, Axis] = {
+        "transport": Axis(words=("blocks", "ipc", "nvshmem")),  # what the PEs are
+        "first": Axis(upto(65535)),  # the first PE of the first team
+        "stride": Axis(upto(65535, 1)),  # distance between a team's PEs
+        "teams": Axis(upto(65535, 1)),  # teams at once, each with its own barrier
+        "caller": Axis(words=("thread", "wave", "workgroup")),  # who calls the barrier
+        "operation": Axis(words=("sync", "barrier")),  # whether puts are first completed
+    }
+    defaults: Mapping[str, Value] = {
+        **Family.defaults,
+        "transport": "blocks",
+        "first": 0,
+        "stride": 1,
+        "teams": 1,
+        "caller": "workgroup",
+        "operation": "sync",
+    }
+
+    def headline(self, card: Card) -> dict[str, int]:
+        return {"A team of PEs (here, blocks of one GPU)": 8}
+
+    def default_participants(self, card: Card) -> list[int]:
+        return sorted({2, 8, card.sm_count})
+
+    def ranks(self, point: Point) -> int:
+        return 0 if point["transport"] == "blocks" else world_size(point)
+
+    def refusal(self, needs: str, point: Point) -> str:
+        if needs == "nvshmem" and point["transport"] != "nvshmem":
+            return "runs only with transport='nvshmem'"
+        if needs == "nvshmem" and world_size(point) != point["participants"]:
+            return "is wrapped for the world team only"
+        return ""
+
+    def shape(self, point: Point, card: Card) -> Shape:
+        if point["transport"] != "blocks":
+            return Shape(1, point["threads"])
+        if (pes := world_size(point)) > MAX_BLOCK_PES:
+            raise Unsupported(
+                f"the teams reach PE {pes - 1}, outside a world of at most {MAX_BLOCK_PES} blocks"
+            )
+        return Shape(pes, point["threads"])
+
+    def subject(self, barrier: str, point: Point) -> str:
+        world = "bl::harness::OnRanks"
+        if point["transport"] == "blocks":
+            world = f"bl::harness::OnBlocks<{_room(world_size(point), 256)}>"
+        caller = f"bl::team::{point['caller'].title()}"
+        name, _, tunables = barrier.removesuffix(">").partition("<")
+        arguments = ", ".join(filter(None, [f"{world}::Link", caller, tunables]))
+        return (
+            f"{self.trial}<{name}<{arguments}>, {world}, {caller}, "
+            f"bl::harness::Operation::{point['operation']}, "
+            f"{_room(point['payload_bytes'] // 4, 1024)}>"
+        )
+
+    def examples(self) -> list[Point]:
+        return [
+            {"participants": 2, "threads": 64},
+            {"participants": 3, "threads": 72, "stride": 2, "operation": "barrier"},
+            {"participants": 3, "threads": 8, "stride": 2, "teams": 2, "caller": "wave"},
+            {"participants": 6, "threads": 2, "first": 1, "caller": "thread"},
+            {"participants": 1, "threads": 32},
+            {"participants": 18, "threads": 1, "caller": "thread"},
+        ]

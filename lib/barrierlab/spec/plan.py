@@ -1,0 +1,99 @@
+"""From the barriers and axes that a user names to the list of points."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from .axes import AXES, Axis, Value, upto
+from .card import Card, Shape, cuda_target
+from .catalogue import Header
+from .errors import LabError, Unsupported
+from .families import Point
+
+MAX_POINTS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One barrier at one point, with a value for every axis and tunable that it has."""
+
+    header: Header
+    point: Point
+
+    def shape(self, card: Card) -> Shape:
+        """The launch, or Unsupported with the reason why this card cannot run it."""
+        header, count = self.header, self.point["participants"]
+        if card.backend not in header.backends:
+            raise Unsupported(f"has no {card.backend.upper()} back end")
+        if card.backend == "cuda" and card.arch < header.min_arch:
+            raise Unsupported(f"needs {cuda_target(header.min_arch)}; this card is {card.target}")
+        if count not in header.participants:
+            limits = f"{header.participants[0]} to {header.participants[-1]}"
+            raise Unsupported(f"takes {limits} {header.family.participants_are}, not {count}")
+        if header.orders == "nothing" and self.point["payload_bytes"]:
+            raise Unsupported("orders no memory, so it cannot pass a payload")
+        if refusal := header.family.refusal(header.needs, self.point):
+            raise Unsupported(refusal)
+        return header.family.shape(self.point, card)
+
+    def run_fields(self, clock_mhz: int) -> dict[str, int]:
+        """The fields of `harness::Run` that the point decides."""
+        point = self.point
+        return {
+            "participants": point["participants"],
+            "payload_bytes": point["payload_bytes"],
+            "skew_cycles": point["skew_ns"] * clock_mhz // 1000,
+            "skew_pattern": AXES["skew_pattern"].number(point["skew_pattern"]),
+            "work_cycles": point.get("work_ns", 0) * clock_mhz // 1000,
+            "orders_memory": self.header.orders != "nothing",
+        }
+
+    def subject(self) -> str:
+        """The C++ type that the harness loops over."""
+        return self.header.family.subject(self.header.instance(self.point), self.point)
+
+
+def trial_at(header: Header, values: Point) -> Trial:
+    """The trial at these values, with defaults for the rest."""
+    tunables = {name: choices[0] for name, choices in header.tunables.items()}
+    return Trial(header, header.family.complete({**header.family.defaults, **tunables, **values}))
+
+
+def axes_of(header: Header) -> dict[str, Axis]:
+    known = {**AXES, **header.family.axes}
+    axes = {name: known[name] for name in ("participants", *header.family.defaults)}
+    for name, choices in header.tunables.items():
+        words = tuple(choice for choice in choices if isinstance(choice, str))
+        axes[name] = known.get(name, Axis(() if words else upto(1 << 30), words))
+    return axes
+
+
+def parse_axes(headers: Sequence[Header], given: Mapping[str, object]) -> dict[str, list[Value]]:
+    """Each axis's values, checked. An axis given as None keeps its default."""
+    axes: dict[str, Axis] = {}
+    for header in headers:
+        for name, axis in axes_of(header).items():
+            words = axes[name].words if name in axes else ()
+            axes[name] = Axis(axis.numbers, tuple(dict.fromkeys(words + axis.words)))
+    for name in given:
+        if name not in axes:
+            raise LabError(f"unknown axis {name!r}; these barriers take: {', '.join(axes)}")
+    return {name: axes[name].parse(name, raw) for name, raw in given.items() if raw is not None}
+
+
+def plan(headers: Sequence[Header], axes: Mapping[str, list[Value]], card: Card) -> list[Trial]:
+    """Every combination. A barrier is run once along an axis that it does not have."""
+    trials: dict[object, Trial] = {}
+    for header in headers:
+        has = axes_of(header)
+        own: dict[str, Sequence[Value]] = {
+            "participants": header.family.default_participants(card),
+            **{name: values for name, values in axes.items() if name in has},
+        }
+        if len(trials) + math.prod(map(len, own.values())) > MAX_POINTS:
+            raise LabError(f"the sweep has more than {MAX_POINTS:,} points: split it")
+        for values in itertools.product(*own.values()):
+            trial = trial_at(header, dict(zip(own, values, strict=True)))
+            trials[header.name, *sorted(trial.point.items())] = trial
+    return list(trials.values())
