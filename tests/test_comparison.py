@@ -4,6 +4,7 @@ import pytest
 
 import barrierlab as bl
 from barrierlab.cli import main
+from barrierlab.report.regression import compare_runs
 
 
 def row(barrier, ns, spread=0.001, **axes):
@@ -100,3 +101,50 @@ def hung(table):
 )
 def test_the_command_can_fail_a_job(compare, change, options, status):
     assert compare(change, *options)[0] == status
+
+
+def skipped(table):
+    table.loc[0, ["status", "reason", "median_ns"]] = "skipped", "no room", None
+    return table
+
+
+def noisy_and_slower(table):
+    table.loc[0, ["median_ns", "q1_ns", "q3_ns"]] *= [1.1, 0.7, 1.5]
+    return table
+
+
+@pytest.mark.parametrize(
+    ("change", "status", "said"),
+    [
+        (lambda t: t, 0, "4 same"),
+        (lambda t: t.assign(Remarks=list("abcd")), 0, "4 same"),
+        (lambda t: slower(t).assign(Remarks=list("abcd")), 1, "1 slower"),
+        (lambda t: pd.concat([t, t.assign(participants=[3, 4, 3, 4])]), 0, "4 unmatched"),
+        (lambda t: slower(t).drop(columns=["q1_ns", "q3_ns"]), 2, "4 points lack q1_ns"),
+        (skipped, 2, "1 points have no time in the second"),
+        (lambda t: t[:1], 2, "3 points are missing from the second"),
+        (noisy_and_slower, 2, "1 points look slower"),
+    ],
+)
+def test_a_gate_passes_only_what_it_could_judge(compare, change, status, said):
+    found = compare(change, "--fail-on-regression")
+    assert found[0] == status and said in found[1]
+
+
+def test_a_gate_does_not_pass_a_run_that_lacks_a_study(compare, tmp_path):
+    bl.save(fake_gpu.sweep("grid/flags", participants=2), "more", results=tmp_path / "a")
+    status, said = compare(lambda table: table, "--fail-on-regression")
+    assert status == 2 and "lacks the study more" in said
+
+
+def test_a_run_from_before_an_axis_existed_meets_that_axis_at_its_default():
+    after = fake_gpu.sweep("grid/counter", participants=2, work_ns=[100, 0])
+    before = after[after["work_ns"] == 0].drop(columns="work_ns")
+    verdicts = compare_runs(before, after).set_index("work_ns")["verdict"]
+    assert verdicts.to_dict() == {0: "same", 100: "unmatched"}
+
+
+def test_a_barrier_that_gave_wrong_data_anywhere_wins_nowhere():
+    broken = {"barrier": "mine", "status": "failed", "reason": "stale data: ...", "participants": 8}
+    rows = [row(name, ns, participants=2) for name, ns in (("grid/cooperative", 900), ("mine", 9))]
+    assert {*bl.compare(pd.DataFrame([*rows, broken]))["verdict"]} == {"unmatched"}

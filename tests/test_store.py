@@ -2,7 +2,9 @@ import csv
 import io
 import json
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import fake_disk
 import fake_gpu
 import pandas as pd
 import pytest
@@ -62,6 +64,9 @@ SPREADSHEETS = {
     "rows reversed": lambda text: rewritten(text, lambda rows: rows[:1] + rows[:0:-1]),
     "empty rows": lambda text: "\n" + text.replace("\n", "\n,,,\n\n"),
     "empty column": lambda text: text.replace("\n", ",\n"),
+    "title": lambda text: "Barrier latency, by device\nmeasured on Monday,,\n\n" + text,
+    "capitalised": lambda text: rewritten(text, lambda rows: [map(str.title, rows[0]), *rows[1:]]),
+    "upper case": lambda text: rewritten(text, lambda rows: [map(str.upper, rows[0]), *rows[1:]]),
     "number format": lambda text: text.replace(",256,0,", ",256.00,0.0,"),
 }
 
@@ -152,3 +157,56 @@ def test_text_stays_text(reason):
     cells = [cell for row in csv.reader(io.StringIO(text)) for cell in row]
     assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
     assert csv_text.from_csv(text, "test")["reason"][0] == reason
+
+
+def test_the_newer_save_is_loaded_whatever_its_metadata(table):
+    bl.save(table, "mine")
+    joined = pd.concat([table, fake_gpu.sweep("grid/flags", participants=2)])
+    joined.attrs = {}
+    bl.save(joined, "mine")
+    assert len(bl.load("mine")) == len(table) + 1
+    table.attrs["metadata"]["date"] = "2001-01-01T00:00:00+00:00"
+    bl.save(table[:3], "mine")
+    assert len(bl.load("mine")) == 3
+
+
+def test_other_files_among_the_runs_are_passed_over(table):
+    path = bl.save(table, "mine")
+    (path.parent / "notes.csv").write_bytes(b"day;weather\n1;sch\xf6n\n")
+    (path.parent / "notes.json").write_text("[1, 2]")
+    (path.parents[2] / "mine.csv").write_text("a,b\n1,2\n")
+    (path.parent / "folder.csv").mkdir()
+    assert store.tables_under(store.MEASURED) == [path]
+    assert len(bl.load("mine")) == len(table)
+
+
+@pytest.mark.parametrize("failing", [1, 2])
+def test_a_save_on_a_full_disk_leaves_nothing_and_can_be_tried_again(table, tmp_path, failing):
+    with fake_disk.full_after(failing - 1), pytest.raises(bl.LabError, match="No space left"):
+        bl.save(table, "mine.csv")
+    assert list(tmp_path.iterdir()) == []
+    assert len(bl.load(bl.save(table, "mine.csv"))) == len(table)
+
+
+@pytest.mark.parametrize("theirs", ["mine.csv", "mine.json"])
+def test_a_save_beside_a_users_file_of_that_name_keeps_it(table, tmp_path, theirs):
+    (tmp_path / theirs).write_text("theirs")
+    with pytest.raises(bl.LabError, match="never overwritten"):
+        bl.save(table, "mine.csv")
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {theirs: "theirs"}
+
+
+def test_a_tunable_keeps_its_capitals(table):
+    assert "Radix" in bl.load(bl.save(table.assign(Radix=2), "mine"))
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parent.glob("format_1/*/*/*.csv")), ids=lambda path: path.stem
+)
+def test_results_of_format_1_open_whole(path):
+    loaded, plain = bl.load(path), pd.read_csv(path)
+    assert {*loaded} == {*plain, "stale"} and len(loaded) == len(plain)
+    for name in plain.select_dtypes("number").dropna(axis=1, how="all"):
+        assert sorted(loaded[name].dropna()) == sorted(plain[name].dropna())
+    card = store.card_of(loaded.attrs["metadata"], path)
+    assert (card.target, card.warp_size, card.sm_count) == ("sm_90", 32, 132)
