@@ -1,3 +1,4 @@
+# For CUDA 13. The Makefile rewrites `cuda-version` and `cu13` for a CUDA 12 driver.
 name: barrierlab
 channels:
   - conda-forge
@@ -27,6 +28,8 @@ dependencies:
   - cuda-pathfinder
   - cuda-nvdisasm
   - hip-runtime-amd
+  # Disassembles what hipRTC makes, for the tests.
+  - llvm-tools-19
   # The CPU checker.
   - gxx=12
   - binutils
@@ -46,4 +49,7 @@ dependencies:
       - numba-cuda>=0.30
       # Later ones would replace conda's cuda-bindings.
       - cuda-core<1.2
+      - import-linter
+      - nvidia-cutlass-dsl>=4.9
       - playwright
+      - triton>=3.6
