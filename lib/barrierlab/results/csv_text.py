@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ..spec.errors import LabError
-from .schema import COUNTS, FIGURES, FIXED, LABELS, OUTCOMES, STATUSES, shown
+from .schema import COUNTS, FIGURES, FIXED, LABELS, STATUSES, shown
 
 _TEXT = ("barrier", "device", "section", *LABELS)
 # A spreadsheet runs a cell that starts so as a formula, unless an apostrophe comes first.
@@ -69,8 +69,7 @@ def _column_names(cells: list[str], origin: object) -> list[str]:
             )
     # A header's own tunable may have capitals, so it keeps them unless ours were changed too.
     plain = [cell.lower().replace(" ", "_") for cell in cells]
-    ours = (*FIXED, *OUTCOMES, "section") if "barrier" in cells else plain
-    header = [new if new in ours else old for old, new in zip(cells, plain, strict=True)]
+    header = cells if {*FIXED} <= {*cells} else plain
     if missing := [name for name in FIXED if name not in header]:
         raise LabError(f"{origin} is no results table: its header lacks {', '.join(missing)}")
     if twice := {name for name in header if name and header.count(name) > 1}:
