@@ -18,6 +18,7 @@ _HOMES = {
     "barriers": "spec.catalogue",
     "check": "checking",
     "compare": "results.compare",
+    "export": "headers.export",
     "include_dir": "spec.paths",
     "load": "results.store",
     "lookup": "results.schema",

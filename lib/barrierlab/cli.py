@@ -68,6 +68,10 @@ def _parser(with_check: bool) -> ArgumentParser:
     add("--fail-on-regression", action="store_true", help="exit with 1 if a point got worse")
     add("--csv", type=Path, metavar="FILE", help="also write the verdicts to a new file")
 
+    export = commands.add_parser("export", help="print primitives as one self-contained header")
+    export.set_defaults(command=_export)
+    export.add_argument("names", nargs="+", help="names, globs, or files such as host/launch.cuh")
+
     init = commands.add_parser("init", help="copy the notebooks into a folder, overwriting nothing")
     init.set_defaults(command=_init)
     init.add_argument("folder", type=Path, metavar="DIR")
@@ -94,6 +98,13 @@ def _list(options: Namespace) -> int:
     widths = {name: max(len(row[name]) for row in rows) for name in columns}
     for row in rows:
         print("  ".join(row[name].ljust(widths[name]) for name in columns).rstrip())
+    return 0
+
+
+def _export(options: Namespace) -> int:
+    from .headers.export import export
+
+    sys.stdout.write(export(*options.names))
     return 0
 
 

@@ -38,7 +38,7 @@ class Worker:
     """Calls functions in a process that starts on first use."""
 
     def __init__(self, *, uses_gpu: bool = False) -> None:
-        self._uses_gpu = uses_gpu
+        self.uses_gpu = uses_gpu
         self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
 
     def __enter__(self) -> Self:
@@ -51,7 +51,7 @@ class Worker:
     def start(self) -> Connection:
         if self._running is None:
             ours, theirs = multiprocessing.Pipe()
-            command = f"import {__name__} as w; w.serve({theirs.fileno()}, {self._uses_gpu})"
+            command = f"import {__name__} as w; w.serve({theirs.fileno()})"
             process = subprocess.Popen(
                 [sys.executable, "-P", "-c", command],
                 pass_fds=[theirs.fileno()],
@@ -79,7 +79,7 @@ class Worker:
         kind, value = "started", None
         try:
             connection = self.start()
-            connection.send((function, args))
+            connection.send((function, args, self.uses_gpu))
             while kind not in ("done", "error"):
                 if not connection.poll(None if kind == "waiting" else silence_s):
                     raise KernelLost("hung", f"no answer from the GPU within {silence_s:g} s")
@@ -105,14 +105,14 @@ def portable(error: Exception) -> Exception:
     return error if is_ours else RuntimeError("".join(traceback.format_exception(error)))
 
 
-def serve(descriptor: int, uses_gpu: bool) -> None:
-    connection, lock_path = Connection(descriptor), uses_gpu and os.environ.get(GPU_LOCK)
+def serve(descriptor: int) -> None:
+    connection, lock_path = Connection(descriptor), os.environ.get(GPU_LOCK)
     lock = Path(lock_path).open("a") if lock_path else None  # noqa: SIM115
     try:
         while request := connection.recv_bytes():
             try:
-                function, args = pickle.loads(request)
-                if lock:
+                function, args, uses_gpu = pickle.loads(request)
+                if lock and uses_gpu:
                     connection.send(("waiting", None))
                     fcntl.flock(lock, fcntl.LOCK_EX)
                     connection.send(("started", None))

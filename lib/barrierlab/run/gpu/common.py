@@ -38,7 +38,9 @@ def current_device() -> int:
     try:
         return int(runtime.getDevice())
     except runtime.CUDARuntimeError as error:
-        raise LabError(f"the driver reports {error}") from None
+        remedy = "for a CUDA 12 driver, install into a new environment with BARRIERLAB_GPU=cuda12"
+        is_old = "InsufficientDriver" in str(error)
+        raise LabError(f"the driver reports {error}" + (f"; {remedy}" if is_old else "")) from None
 
 
 class Gpu(ABC):
