@@ -82,7 +82,8 @@ class FakeGpu:
         if dtype is runner.FAULT:
             values["kind"] = 2 if self._fate() == "lies" else 0
         elif dtype is runner.SAMPLE:
-            ns = self._ns() * int(self._run["rounds"])
+            # The steps of a chain each have a Sample, and a launch of no rounds takes time too.
+            ns = self._ns() * max(int(self._run["rounds"]), 1) * np.arange(1, count + 1)
             values["end_ns"], values["end_traffic"] = ns + 1, 100 * ns
             values["end_cycles"] = (ns * self._ghz + 1) % 2**32
         elif dtype == "u4" and self._run is not None:

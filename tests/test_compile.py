@@ -27,7 +27,7 @@ def build(header, arch, **point):
     [pytest.param(h, arch, id=f"{h.name}-{arch}") for h in find() for arch in targets(h)],
 )
 def test_every_barrier_compiles_for_what_it_declares(header, arch):
-    assert b"bl_time" in build(header, arch)
+    assert b"bl_minimal" in build(header, arch)
 
 
 @pytest.mark.parametrize("arch", ["sm_75", "sm_90", "gfx942"])
@@ -35,7 +35,7 @@ def test_every_reduction_compiles(arch):
     (header,) = find("allreduce/tuned")
     choices = itertools.product(header.tunables["dtype"], header.tunables["op"])
     binaries = [build(header, arch, dtype=dtype, op=op) for dtype, op in choices]
-    assert all(b"bl_time" in binary for binary in binaries)
+    assert all(b"bl_minimal" in binary for binary in binaries)
 
 
 @pytest.mark.parametrize("arch", CUDA_ARCHS)

@@ -35,6 +35,7 @@ def test_every_grid_wide_barrier_is_checked_and_timed():
     [
         {"skew_ns": 500, "skew_pattern": ["straggler", "random"], "payload_bytes": 2048},
         {"traffic": ["dram_read", "dram_write", "atomics"]},
+        {"rounds_per_launch": 2, "traffic": "dram_read"},
         {"grids": 3, "work_ns": 200},
         {"dimensions": [2, 3], "threads": [1, 100, 1024], "placement": 4096},
     ],
@@ -43,6 +44,35 @@ def test_every_axis_runs(axes):
     table = bl.sweep(["grid/tuned", "grid/cooperative"], participants=12, **axes)
     assert table["status"].eq("ok").all(), table["reason"]
     assert "traffic" not in axes or (table["traffic_rate"] > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("barrier", "point", "delay"),
+    [
+        ("grid/counter", {"participants": 8, "payload_bytes": 4096}, "skew_ns"),
+        ("grid/counter", {"participants": 8, "rounds_per_launch": 3}, "skew_ns"),
+        ("launch/stream", {"participants": 8}, "skew_ns"),
+        ("team/tuned", {"participants": 4}, "skew_ns"),
+        ("block/syncthreads", {"participants": 128}, "work_ns"),
+    ],
+)
+def test_a_known_delay_adds_that_delay(barrier, point, delay):
+    """The delay is counted in cycles of the nominal clock, so the row's cycles must show it."""
+    short, long = 10_000, 30_000
+    rows = bl.sweep(barrier, **point, skew_pattern="everyone", **{delay: [short, long]})
+    rows = rows.set_index(delay)
+    added = rows.loc[long, ["median_ns", "cycles"]] - rows.loc[short, ["median_ns", "cycles"]]
+    asked_ns = (long - short) * point.get("rounds_per_launch", 1)
+    assert added["cycles"] == pytest.approx(asked_ns * require_gpu().clock_mhz / 1000, rel=0.05)
+    slowdown = require_gpu().clock_mhz / rows.loc[long, "clock_mhz"]
+    assert added["median_ns"] == pytest.approx(asked_ns * slowdown, rel=0.05)
+
+
+def test_a_whole_launch_grows_with_its_rounds_and_registers_ignore_the_payload():
+    rows = bl.sweep("grid/tuned", participants=8, payload_bytes=[0, 4096], rounds_per_launch=[0, 8])
+    times = rows.pivot(index="payload_bytes", columns="rounds_per_launch", values="median_ns")
+    assert (times[8] > times[0]).all()
+    assert rows["registers"].nunique() == 1
 
 
 def test_a_grid_that_cannot_be_resident_is_skipped_not_shrunk():

@@ -1,9 +1,11 @@
 """What the on-chip headers refuse, and what they compile to."""
 
 import re
+from pathlib import Path
 
 import pytest
 from fake_gpu import CARD
+from onchip import sass
 
 from barrierlab.run.compiler import compile_program
 from barrierlab.run.programs import program_of
@@ -103,6 +105,32 @@ def test_a_constant_group_has_constant_ids_and_no_checks():
         ("arrive", "14", "256"),
     ]
     assert "trap" not in ptx
+
+
+def late_reads(arch="sm_90"):
+    return compile_program(program_of(Path(__file__).parent / "onchip/late_reads.cuh"), arch)
+
+
+@pytest.mark.parametrize("kernel", ["tuned", "transactions"])
+def test_a_read_of_a_peer_ends_before_the_arrival(kernel):
+    """Add a compiler to `acquire_fence_awaits_loads` only once this passes with it there."""
+    assert sass.peer_read_ends_before_the_arrival(late_reads(), kernel)
+
+
+def test_the_restricted_release_alone_leaves_that_read_in_flight():
+    assert not sass.peer_read_ends_before_the_arrival(late_reads(), "release_only")
+
+
+@pytest.mark.parametrize("kernel", ["tuned", "transactions"])
+def test_an_untested_architecture_takes_the_full_release(kernel):
+    code = sass.instructions(late_reads("sm_100"), kernel)
+    assert any("MEMBAR.ALL.GPU" in instruction.text for instruction in code)
+
+
+@pytest.mark.parametrize("kernel", ["bulk", "bulk_peer"])
+def test_a_proxy_fence_stands_between_reading_a_stage_and_freeing_it(kernel):
+    code = sass.between(late_reads(), kernel, r"\bLDS", r"SYNCS\.ARRIVE")
+    assert any("FENCE.VIEW.ASYNC" in instruction.text for instruction in code)
 
 
 @pytest.mark.parametrize(

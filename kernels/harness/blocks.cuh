@@ -15,45 +15,19 @@ class BlocksTrial : public Trial {
     return static_cast<u32*>(run.payload) + (u64(round % 2) * run.participants + block) * words;
   }
 
-  BL_DEVICE static u32 stamp(u32 block, u32 round, u32 word) {
-    return (round + 1) * 0x10001u + block * 0x101u + word;
-  }
-
-  template <Mode mode> BL_DEVICE u32 payload_words() const {
-    return most(run.payload_bytes / 4, mode == Mode::checked ? block_threads() : 0);
-  }
-
   // Everything that a round does before the barrier.
   template <Mode mode> BL_DEVICE void produce(u32 round) const {
-    if constexpr (mode == Mode::bare) return;
-    if constexpr (mode == Mode::loaded) skew(block_rank(), round);
-    if constexpr (mode == Mode::checked) enter_with_a_late_warp(round);
-    const u32 words = payload_words<mode>();
-    if (!run.orders_memory || words == 0) return;
-    for (u32 word = thread_rank(); word < words; word += block_threads())
-      slot(block_rank(), round, words)[word] = stamp(block_rank(), round, word);
+    if constexpr (mode == Mode::checked) produce_checked(round);
+    if constexpr (mode == Mode::loaded) {
+      skew(block_rank(), round);
+      write_own_slot(round);
+    }
   }
 
   // Everything that a round does after it.
-  template <Mode mode> BL_DEVICE void consume(u32 round) const {
-    if constexpr (mode == Mode::bare) return;
-    // Checked, a block's threads read all its peers between them. Each stays with one peer for a
-    // few rounds, so that a missing acquire finds an old line in its cache.
-    const u32 next = block_rank() + 1, words = payload_words<mode>();
-    if (words == 0) return;
-    const u32 peer = mode == Mode::checked
-                         ? (next + thread_rank() + round / 8 * block_threads()) % run.participants
-                         : (next == run.participants ? 0 : next);
-    u32 seen = 0, expected = 0;
-#pragma unroll 4  // with no branch in it, so that the loads overlap
-    for (u32 i = thread_rank(); i < (run.orders_memory ? words : 0); i += block_threads()) {
-      const u32 word = words - 1 - i;
-      const u32 read = slot(peer, round, words)[word], written = stamp(peer, round, word);
-      if (read != written) seen = read, expected = written;
-    }
-    if (seen != expected && (mode != Mode::checked || expect_entered(block_rank(), peer, round)))
-      report(stale_data, block_rank(), peer, round, expected, seen);
-    if constexpr (mode == Mode::checked) witness(round);
+  template <Mode mode> BL_DEVICE void consume(u32 round) {
+    if constexpr (mode == Mode::checked) consume_checked(round);
+    if constexpr (mode == Mode::loaded) read_next_slot(round);
   }
 
   // One warp, each in turn, speaks for the block; in a straggling block it is the one that is late.
@@ -68,6 +42,55 @@ class BlocksTrial : public Trial {
     if (lane_rank() == 0)
       expect_entered(block_rank(), mix(run.seed, round) % run.participants, round);
   }
+
+ private:
+  // What is written depends on what was read, as in a real kernel, so the two cannot overlap.
+  BL_DEVICE void write_own_slot(u32 round) const {
+    if constexpr (workload::payload_bytes != 0) {
+      write_payload(timed_slot(block_rank(), round), workload::payload_bytes, thread_rank(),
+                    workload::threads, timed_stamp(block_rank(), round) + mismatch_);
+    }
+  }
+
+  BL_DEVICE void read_next_slot(u32 round) {
+    if constexpr (workload::payload_bytes != 0) {
+      mismatch_ |= read_payload(timed_slot(next_, round), workload::payload_bytes, thread_rank(),
+                                workload::threads, timed_stamp(next_, round));
+    }
+  }
+
+  BL_DEVICE u32* timed_slot(u32 block, u32 round) const {
+    return slot(block, round, workload::payload_bytes / 4);
+  }
+
+  BL_DEVICE u32 checked_words() const {
+    return run.orders_memory ? most(run.payload_bytes / 4, block_threads()) : 0;
+  }
+
+  BL_DEVICE void produce_checked(u32 round) const {
+    enter_with_a_late_warp(round);
+    const u32 words = checked_words();
+    for (u32 word = thread_rank(); word < words; word += block_threads())
+      slot(block_rank(), round, words)[word] = stamp(block_rank(), round, word);
+  }
+
+  // A block's threads read all its peers between them. Each stays with one peer for a few rounds,
+  // so that a missing acquire finds an old line in its cache.
+  BL_DEVICE void consume_checked(u32 round) const {
+    const u32 peer = (next_ + thread_rank() + round / 8 * block_threads()) % run.participants;
+    const u32 words = checked_words();
+    u32 seen = 0, expected = 0;
+    for (u32 i = thread_rank(); i < words; i += block_threads()) {
+      const u32 word = words - 1 - i;
+      const u32 read = slot(peer, round, words)[word], written = stamp(peer, round, word);
+      if (read != written) seen = read, expected = written;
+    }
+    if (seen != expected && expect_entered(block_rank(), peer, round))
+      report(stale_data, block_rank(), peer, round, expected, seen);
+    witness(round);
+  }
+
+  const u32 next_ = block_rank() + 1 == run.participants ? 0 : block_rank() + 1;
 };
 
 }  // namespace bl::harness

@@ -15,19 +15,11 @@ template <class Barrier> class GridTrial : public BlocksTrial {
 
   template <Mode mode> BL_DEVICE void round(u32 round) {
     produce<mode>(round);
-    meet_around_work(barrier_, work<mode>(round));
+    meet<mode>(barrier_, block_rank(), round);
     consume<mode>(round);
   }
 
  private:
-  // Every other checked round takes the split path, where one block stalls just after arriving.
-  template <Mode mode> BL_DEVICE u32 work(u32 round) const {
-    if constexpr (mode == Mode::bare) return 0;
-    if constexpr (mode == Mode::loaded) return run.work_cycles;
-    if (!splits<Barrier> || round / 2 % 2 == 0) return 0;
-    return straggles(block_rank(), round + 1) ? late_cycles : 1;
-  }
-
   Barrier barrier_;
 };
 

@@ -11,9 +11,9 @@ namespace bl::harness {
 
 // A round is one turn for each group. `tile_turns` rounds make a tile; 0 is one tile for them all.
 // Takes `groups * max(payload_bytes, 512)` bytes of dynamic shared memory.
-template <class Turns, u32 groups, u32 tile_turns, class L>
-class HandoffTrial : public OnChipTrial<L> {
-  using Base = OnChipTrial<L>;
+template <class Turns, u32 groups, u32 tile_turns, class Load>
+class HandoffTrial : public OnChipTrial<Load> {
+  using Base = OnChipTrial<Load>;
   using Base::run;
   struct Witness { u32 threads_left; };
 
@@ -21,23 +21,24 @@ class HandoffTrial : public OnChipTrial<L> {
   BL_DEVICE HandoffTrial(const Run& run, const Trial::Axes&)
       : Base(run), turns_(&block_shared<typename Turns::State>(), group_) {
     if (thread_rank() == 0) block_shared<Witness>().threads_left = 0;
-    if (group_ == groups - 1) write_payload<Mode::checked>(run.first_round - 1);
+    // Whatever the kind of round, the first turn finds zeros.
+    if (group_ == groups - 1)
+      for (u32 word = rank(); word < words; word += warpgroup_threads) slot(group_)[word] = 0;
     sync_block();
     turns_.set_up();
   }
 
   template <Mode mode> BL_DEVICE void round(u32 round) {
-    if (this->is_neighbour()) return;
+    if (this->only_makes_traffic()) return;
     if constexpr (mode == Mode::checked) begin_tiles_at_random(round);
-    else if constexpr (tile_turns != 0)
-      if (round % tile_turns == 0) turns_.drain(), turns_.set_up();
-    if (mode != Mode::checked && L::skewed) this->skew(group_, round);
-
+    if constexpr (mode == Mode::loaded) {
+      if constexpr (tile_turns != 0)
+        if (round % tile_turns == 0) turns_.drain(), turns_.set_up();
+      this->skew(group_, round);
+    }
     turns_.enter();
-    if constexpr (mode == Mode::checked) witness_turn(round);
-    else this->keep_busy();
-    if (mode != Mode::checked || run.orders_memory)
-      read_payload<mode>(round), write_payload<mode>(round);
+    if constexpr (mode == Mode::checked) checked_turn(round);
+    if constexpr (mode == Mode::loaded) timed_turn(round - run.first_round);
     turns_.leave();
   }
 
@@ -47,29 +48,38 @@ class HandoffTrial : public OnChipTrial<L> {
   }
 
  private:
-  template <Mode mode>
-  static constexpr u32 words =
-      mode == Mode::checked && L::words < warpgroup_threads ? warpgroup_threads : L::words;
+  static constexpr u32 bytes = workload::payload_bytes;
+  static constexpr u32 words = bytes / 4 < warpgroup_threads ? warpgroup_threads : bytes / 4;
 
   BL_DEVICE static u32 rank() { return thread_rank() % warpgroup_threads; }
 
-  BL_DEVICE static u32& slot(u32 group, u32 word) {
-    return reinterpret_cast<u32*>(dynamic_shared())[group * words<Mode::checked> + word];
+  BL_DEVICE static u32* slot(u32 group) {
+    return reinterpret_cast<u32*>(dynamic_shared()) + group * words;
   }
 
-  template <Mode mode> BL_DEVICE void write_payload(u32 round) {
-    for_each_share<words<mode>>(rank(), Constant<warpgroup_threads>{}, [&](u32 word) {
-      slot(group_, word) = this->stamp(group_, round, word);
-    });
+  BL_DEVICE u32 previous_group() const { return (group_ + groups - 1) % groups; }
+  // The turn before group 0's is in the round before.
+  BL_DEVICE u32 round_of_previous_turn(u32 round) const { return group_ == 0 ? round - 1 : round; }
+
+  // What is written depends on what was read, as in a real kernel, so the two cannot overlap.
+  BL_DEVICE void timed_turn(u32 round) {
+    this->keep_busy();
+    this->mismatch_ |= read_payload(slot(previous_group()), bytes, rank(), warpgroup_threads,
+                                    timed_stamp(0, round_of_previous_turn(round)));
+    write_payload(slot(group_), bytes, rank(), warpgroup_threads,
+                  timed_stamp(0, round) + this->mismatch_);
   }
 
-  template <Mode mode> BL_DEVICE void read_payload(u32 round) {
-    const u32 previous = (group_ + groups - 1) % groups, its_round = round - (group_ == 0);
-    for_each_share<words<mode>>(
-        warpgroup_threads - 1 - rank(), Constant<warpgroup_threads>{}, [&](u32 word) {
-          this->template expect<mode>(slot(previous, word), this->stamp(previous, its_round, word),
-                                      group_, previous, round);
-        });
+  BL_DEVICE void checked_turn(u32 round) {
+    witness_turn(round);
+    if (!run.orders_memory) return;
+    const u32 writer = previous_group();
+    if (group_ != 0 || round != run.first_round) {
+      for (u32 word = warpgroup_threads - 1 - rank(); word < words; word += warpgroup_threads)
+        this->expect(slot(writer)[word], writer, round_of_previous_turn(round), word, group_);
+    }
+    for (u32 word = rank(); word < words; word += warpgroup_threads)
+      slot(group_)[word] = this->stamp(group_, round, word);
   }
 
   // Ends no tile, one, or one and some empty ones, with a group that is late for each step.
@@ -95,8 +105,7 @@ class HandoffTrial : public OnChipTrial<L> {
     if (seen != turn % (1u << 25)) this->report(wrong_order, group_, group_, round, turn, seen);
   }
 
-  // The shuffle tells the compiler that a warp has one group.
-  const u32 group_ = shuffle(thread_rank() / warpgroup_threads, 0);
+  const u32 group_ = uniform(thread_rank() / warpgroup_threads);
   Turns turns_;
 };
 

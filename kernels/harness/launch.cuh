@@ -7,6 +7,14 @@
 
 namespace bl::harness {
 
+// Spares a step the special registers and constants that a plain kernel would not read.
+BL_DEVICE void assume_one_dimension() {
+  __builtin_assume(threadIdx.y == 0);
+  __builtin_assume(threadIdx.z == 0);
+  __builtin_assume(blockIdx.y == 0);
+  __builtin_assume(blockIdx.z == 0);
+}
+
 template <class Boundary> class LaunchTrial : public BlocksTrial {
  public:
   struct State {};
@@ -14,17 +22,13 @@ template <class Boundary> class LaunchTrial : public BlocksTrial {
   BL_DEVICE explicit LaunchTrial(const Run& run) : BlocksTrial(run) {}
 
   // Ends the round before this one and begins this one.
-  template <Mode mode> BL_DEVICE void step() {
-    Boundary::begin_step();
+  template <Mode mode, bool is_clocked = false> BL_DEVICE void step() {
     const u32 round = run.first_round;
-    // Only the first and last steps of a timed chain read the clocks.
-    if (run.sample != nullptr && is_timer()) {
-      if (round == run.rounds) read_clocks_at_end(run);
-      else join_surroundings(run), read_clocks_at_start(run);
-    }
-    if (run.round_ends != nullptr && is_timer()) run.round_ends[round] = u32(nanoseconds());
-    if (round != 0) consume<mode>(round - 1);
+    Boundary::begin_step();
+    if constexpr (is_clocked) mark_launch(run);
+    if (mode != Mode::checked || round != 0) consume<mode>(round - 1);
     produce<mode>(round);
+    finish();
   }
 };
 

@@ -6,31 +6,42 @@
 
 namespace bl::harness {
 
-template <class T> BL_DEVICE void check_loop(const Run& run, const typename T::Axes& axes) {
+// A whole launch: set-up, the rounds and tear-down.
+template <class T, Mode mode>
+BL_DEVICE void run_rounds(const Run& run, const typename T::Axes& axes) {
   T trial(run, axes);
-  for (u32 i = 0; i < run.rounds; ++i) trial.template round<Mode::checked>(run.first_round + i);
+#pragma unroll 1
+  for (u32 i = 0; i < run.rounds; ++i) trial.template round<mode>(run.first_round + i);
   trial.finish();
 }
 
+template <class T> BL_DEVICE void check_loop(const Run& run, const typename T::Axes& axes) {
+  run_rounds<T, Mode::checked>(run, axes);
+}
+
+template <class T> BL_DEVICE void timed_rounds(T& trial, u32 round, u32 end) {
+  if constexpr (T::has_roles) {
+    trial.timed_rounds(round, end);
+  } else {
+#pragma unroll T::unrolled_rounds  // alike for every contender, whatever the compiler would choose
+    for (; round != end; ++round) trial.template round<Mode::loaded>(round);
+  }
+}
+
 // Runs a warm-up pass and then the timed pass through the same code.
-template <class T, Mode mode>
-BL_DEVICE void time_loop(const Run& run, const typename T::Axes& axes) {
+template <class T> BL_DEVICE void time_loop(const Run& run, const typename T::Axes& axes) {
   const u32 before_setup = cycles();
   T trial(run, axes);
   if (trial.is_timer()) {
     run.sample->setup_cycles = cycles() - before_setup;
-    join_surroundings(run);
+    aim_traffic(run);
   }
   u32 round = run.first_round;
 #pragma unroll 1
   for (u32 rounds = run.rounds / 4;; rounds = run.rounds) {
     if (trial.is_timer()) read_clocks_at_start(run);
-    const u32 end = round + rounds;
-    if constexpr (T::on_chip && mode == Mode::bare) {
-#pragma unroll 8  // alike for every contender, whatever the compiler would choose for each
-      for (; round != end; ++round) trial.template round<mode>(round);
-    }
-    for (; round != end; ++round) trial.template round<mode>(round);
+    timed_rounds(trial, round, round + rounds);
+    round += rounds;
     if (rounds == run.rounds) break;
   }
   if (trial.is_timer()) read_clocks_at_end(run);
@@ -41,15 +52,14 @@ constexpr u32 tail_rounds = 1024;
 
 // Keeps the clock reading at the end of each round, for at most `tail_rounds`. They wait in
 // shared memory, because a release fence would have to wait for a global store.
-template <class T, Mode mode>
-BL_DEVICE void tail_loop(const Run& run, const typename T::Axes& axes) {
+template <class T> BL_DEVICE void tail_loop(const Run& run, const typename T::Axes& axes) {
   struct Readings { u32 cycles[tail_rounds]; };
   Readings& readings = block_shared<Readings>();
   T trial(run, axes);
   const bool is_timer = trial.is_timer();
-  if (is_timer) join_surroundings(run);
+  if (is_timer) aim_traffic(run);
   for (u32 i = 0; i < run.rounds; ++i) {
-    trial.template round<mode>(run.first_round + i);
+    trial.template round<Mode::loaded>(run.first_round + i);
     if (is_timer) readings.cycles[i] = cycles();
   }
   if (is_timer)

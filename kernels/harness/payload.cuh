@@ -35,22 +35,25 @@ BL_DEVICE void write_payload(void* slot, u32 bytes, u32 thread, u32 threads, u32
 // How far the words of this thread's share are from `stamp`, in sum. A sum takes half as many
 // instructions as comparisons would, and stale words cannot cancel, since all of them are behind.
 BL_DEVICE u32 read_vectors(const void* slot, u32 vectors, u32 thread, u32 threads, u32 stamp) {
-  u32 difference = 0;
+  u32 sum = 0, words = 0;
   for_each_share(vectors, thread, threads, [&](u32 i) {
     const uint4 seen = static_cast<const uint4*>(slot)[i];
-    difference += seen.x + seen.y + seen.z + seen.w - 4 * stamp;
+    sum += seen.x + seen.y + seen.z + seen.w;
+    words += 4;
   });
-  return difference;
+  return sum - words * stamp;
 }
 
 // The same for a slot that `write_payload` filled.
 BL_DEVICE u32 read_payload(const void* slot, u32 bytes, u32 thread, u32 threads, u32 stamp) {
   if (fills_vectors(bytes, threads))
     return read_vectors(slot, bytes / sizeof(uint4), thread, threads, stamp);
-  u32 difference = 0;
-  for_each_share(bytes / sizeof(u32), thread, threads,
-                 [&](u32 i) { difference += static_cast<const u32*>(slot)[i] - stamp; });
-  return difference;
+  u32 sum = 0, words = 0;
+  for_each_share(bytes / sizeof(u32), thread, threads, [&](u32 i) {
+    sum += static_cast<const u32*>(slot)[i];
+    ++words;
+  });
+  return sum - words * stamp;
 }
 
 // Differs from round to round and from writer to writer. Zeroed memory holds that of round -1.

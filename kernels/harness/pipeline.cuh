@@ -12,36 +12,42 @@ namespace bl::harness {
 
 // A round is one tile. Each block cycles through `tiles` of the payload, more than it has stages.
 // Within a cluster, a block's consumers get the tiles of the block before it.
-template <class Ring, u32 consumers, u32 tiles, u32 cluster_blocks, bool fills_card, class L>
-class PipelineTrial : public OnChipTrial<L> {
-  using Base = OnChipTrial<L>;
+template <class Ring, u32 consumers, u32 tiles, u32 cluster_blocks, bool fills_card, class Load>
+class PipelineTrial : public OnChipTrial<Load> {
+  using Base = OnChipTrial<Load>;
   using Base::run;
-  static constexpr u32 vectors = L::words / 4;
+  static constexpr u32 vectors = Ring::vectors, consumer_threads = 32 * consumers;
 
  public:
   struct State : Base::State { grid::Counter<>::State all_blocks; };
+  static constexpr bool has_roles = true;
 
   BL_DEVICE PipelineTrial(const Run& run, const Trial::Axes&)
       : Base(run), ring_(reinterpret_cast<typename Ring::State*>(dynamic_shared()), consumers) {
-    if (!this->is_neighbour()) fill_source();
-    if constexpr (fills_card)
-      meet_all_blocks(), start_ns_ = nanoseconds(), start_cycles_ = cycles();
+    if (!this->only_makes_traffic()) fill_source();
+    if constexpr (fills_card) {
+      meet_all_blocks();
+      start_ns_ = nanoseconds();
+      start_cycles_ = cycles();
+    }
   }
 
   BL_DEVICE bool is_timer() const { return block_rank() == 0 && thread_rank() == producer_threads; }
 
   template <Mode mode> BL_DEVICE void round(u32 round) {
-    if (this->is_neighbour()) return;
+    if (this->only_makes_traffic()) return;
+    if (is_producer_) produce<mode>(round);
+    else consume<mode>(round);
+  }
+
+  BL_DEVICE void timed_rounds(u32 first, u32 end) {
+    if (this->only_makes_traffic()) return;
     if (is_producer_) {
-      if (mode == Mode::checked &&
-          mix(run.seed, round, 2) % (8 * producer_threads) == thread_rank())
-        spin_for(Base::late_cycles);
-      ring_.push(source() + first_vector(block_rank()));
+      for (u32 round = first; round != end; ++round) produce<Mode::loaded>(round);
     } else {
-      consume<mode>(round);
+      for (u32 round = first; round != end; ++round) consume<Mode::loaded>(round);
     }
-    if (++tile_ == tiles) tile_ = 0;
-    if (fills_card && mode != Mode::checked) ++timed_rounds_;
+    timed_rounds_ += end - first;
   }
 
   BL_DEVICE void finish() {
@@ -53,41 +59,69 @@ class PipelineTrial : public OnChipTrial<L> {
  private:
   BL_DEVICE Vector* source() const { return static_cast<Vector*>(run.payload); }
   BL_DEVICE u32 first_vector(u32 block) const { return (block * tiles + tile_) * vectors; }
-  BL_DEVICE u32 word_of(u32 vector, u32 word) const {
-    return 4 * vector + word + run.first_round + 1;
+  BL_DEVICE u32 tile_stamp(u32 block, u32 tile) const {
+    return block * tiles + tile + run.first_round + 1;
+  }
+
+  // A vector's words sum to four times its tile's stamp, and two of them tell its place.
+  BL_DEVICE static Vector vector_at(u32 index, u32 stamp) {
+    return {{stamp + index, stamp - index, stamp, stamp}};
   }
 
   BL_DEVICE void fill_source() {
     for (u32 i = thread_rank(); i < tiles * vectors; i += block_threads()) {
-      const u32 at = first_vector(block_rank()) + i;
-      source()[at] = {{word_of(at, 0), word_of(at, 1), word_of(at, 2), word_of(at, 3)}};
+      source()[first_vector(block_rank()) + i] =
+          vector_at(i % vectors, tile_stamp(block_rank(), i / vectors));
     }
     if constexpr (sm >= 90) chip::fence_async_proxy_global();
     sync_block();
   }
 
+  template <Mode mode> BL_DEVICE void produce(u32 round) {
+    if (mode == Mode::checked && mix(run.seed, round, 2) % (8 * producer_threads) == thread_rank())
+      spin_for(Base::late_cycles);
+    ring_.push(source() + first_vector(block_rank()));
+    next_tile();
+  }
+
   template <Mode mode> BL_DEVICE void consume(u32 round) {
-    const u32 rank = thread_rank() - producer_threads, warp = rank / 32;
-    const u32 place = block_rank() % cluster_blocks;
-    const u32 first =
-        first_vector(block_rank() - place + (place + cluster_blocks - 1) % cluster_blocks);
     if (mode == Mode::checked && block_rank() == 0 && lane_rank() == 0)
-      this->enter_round(warp, round);
+      this->enter_round(consumer_warp(), round);
     const Vector* tile = ring_.front();
-    if constexpr (mode == Mode::checked) {
-      if (this->straggles(warp, round) && lane_rank() == round % 32) spin_for(Base::late_cycles);
-    } else {
-      if (L::skewed) this->skew(warp, round);
-      this->keep_busy();
-    }
-    // Checked, the shares rotate, so that a small tile reaches every lane in time.
-    const u32 share = mode == Mode::checked ? (rank + 7 * round) % (32 * consumers) : rank;
-    for_each_share<vectors>(share, Constant<32 * consumers>{}, [&](u32 i) {
-      const Vector seen = tile[i];
-      for (u32 word = 0; word < 4; ++word)
-        this->template expect<mode>(seen.words[word], word_of(first + i, word), warp, warp, round);
-    });
+    if constexpr (mode == Mode::checked) check_tile(tile, round);
+    if constexpr (mode == Mode::loaded) read_tile(tile, round);
     ring_.pop();
+    next_tile();
+  }
+
+  BL_DEVICE void next_tile() { tile_ = (tile_ + 1) % tiles; }
+
+  BL_DEVICE void read_tile(const Vector* tile, u32 round) {
+    this->skew(consumer_warp(), round);
+    this->keep_busy();
+    const u32 stamp = tile_stamp(sender(), tile_);
+    this->mismatch_ |= read_vectors(tile, vectors, consumer_rank(), consumer_threads, stamp);
+  }
+
+  // The shares rotate, so that a small tile reaches every lane in time.
+  BL_DEVICE void check_tile(const Vector* tile, u32 round) {
+    const u32 warp = consumer_warp(), share = (consumer_rank() + 7 * round) % consumer_threads;
+    if (this->straggles(warp, round) && lane_rank() == round % 32) spin_for(Base::late_cycles);
+    for (u32 i = share; i < vectors; i += consumer_threads) {
+      const Vector seen = tile[i], expected = vector_at(i, tile_stamp(sender(), tile_));
+      for (u32 word = 0; word < 4; ++word)
+        if (seen.words[word] != expected.words[word])
+          this->report(stale_data, warp, warp, round, expected.words[word], seen.words[word]);
+    }
+  }
+
+  BL_DEVICE static u32 consumer_rank() { return thread_rank() - producer_threads; }
+  BL_DEVICE static u32 consumer_warp() { return consumer_rank() / 32; }
+
+  // The block whose tiles this one's consumers get.
+  BL_DEVICE static u32 sender() {
+    const u32 place = block_rank() % cluster_blocks;
+    return block_rank() - place + (place + cluster_blocks - 1) % cluster_blocks;
   }
 
   BL_DEVICE void meet_all_blocks() {
@@ -105,8 +139,7 @@ class PipelineTrial : public OnChipTrial<L> {
         sample.start_cycles + u32(u64(cycles() - start_cycles_) * run.rounds / timed_rounds_);
   }
 
-  // The shuffle tells the compiler that a warp has one role.
-  const bool is_producer_ = shuffle(thread_rank(), 0) < producer_threads;
+  const bool is_producer_ = uniform(thread_rank()) < producer_threads;
   Ring ring_;
   u32 tile_ = 0, timed_rounds_ = 0, start_cycles_ = 0;
   u64 start_ns_ = 0;

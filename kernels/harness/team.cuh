@@ -28,7 +28,7 @@ class TeamTrial : public Trial {
   // Rounds alternate between two inboxes, so that a fast writer cannot reach what a reader needs.
   struct Heap {
     Padded<typename Barrier::State> team, world;
-    u32 inbox[2][inbox_words];
+    alignas(128) u32 inbox[2][inbox_words];
   };
 
  public:
@@ -54,20 +54,18 @@ class TeamTrial : public Trial {
   template <Mode mode> BL_DEVICE void round(u32 round) {
     checked_ = mode == Mode::checked;
     if (!calls_) return;
-    if constexpr (mode == Mode::loaded) skew(rank_, round);
-    if constexpr (mode == Mode::checked) enter_with_a_late_wave(round);
-    if constexpr (mode != Mode::bare) send<mode>(round);
-    if (mode == Mode::checked && splits<Barrier> && round / 2 % 2 == 1) meet_in_two_halves(round);
-    else meet(barrier_);
-    if constexpr (mode != Mode::bare) receive<mode>(round);
+    if constexpr (mode == Mode::bare) meet_once(barrier_);
+    if constexpr (mode == Mode::loaded) timed_round(round);
+    if constexpr (mode == Mode::checked) checked_round(round);
   }
 
   // After a check the world meets too. PEs outside the teams wait there while the teams still run.
   BL_DEVICE void finish() {
+    Trial::finish();
     if constexpr (!completes_puts) link_.quiet();  // the host is about to reuse this memory
     if (!checked_ || thread_rank() >= caller_threads()) return;
     Barrier everyone(link_, &heap_.world.value);
-    meet(everyone);
+    meet_once(everyone);
   }
 
  private:
@@ -88,50 +86,77 @@ class TeamTrial : public Trial {
     return thread_rank() == Caller::rank() ? Caller::size() : 0;
   }
 
-  BL_DEVICE static void meet(Barrier& barrier) {
-    operation == Operation::sync ? barrier.sync() : barrier.barrier();
+  BL_DEVICE static void meet_once(Barrier& barrier) {
+    if constexpr (operation == Operation::sync) barrier.sync();
+    else barrier.barrier();
   }
 
-  // One PE stalls just after arriving. The halves are those of sync, which completes no puts.
-  BL_DEVICE void meet_in_two_halves(u32 round) {
-    if constexpr (!Link::puts_are_stores) link_.quiet();
-    meet_around_work(barrier_, straggles(rank_, round + 1) ? late_cycles : 1);
+  // Each PE writes the next one's inbox. What it writes depends on what it read, as in a real
+  // kernel, so the two cannot overlap.
+  BL_DEVICE void timed_round(u32 round) {
+    skew(rank_, round);
+    if constexpr (workload::payload_bytes != 0) send(round, timed_stamp(0, round) + mismatch_);
+    meet_once(barrier_);
+    if constexpr (workload::payload_bytes != 0 && completes_puts) {
+      mismatch_ |= read_payload(heap_.inbox[round % 2], workload::payload_bytes, Caller::rank(),
+                                timed_callers(Caller{}), timed_stamp(0, round));
+    }
+  }
+
+  BL_DEVICE void send(u32 round, u32 stamp) {
+    u32* inbox = heap_.inbox[round % 2];
+    if constexpr (Link::puts_are_stores) {
+      write_payload(link_.peer_pointer(inbox, next_pe_), workload::payload_bytes, Caller::rank(),
+                    timed_callers(Caller{}), stamp);
+    } else {
+      for_each_share(workload::payload_bytes / 4, Caller::rank(), timed_callers(Caller{}),
+                     [&](u32 word) { link_.put_nbi(&inbox[word], stamp, next_pe_); });
+    }
+  }
+
+  // Caller::size(), as a constant.
+  BL_DEVICE static u32 timed_callers(team::Thread) { return 1; }
+  BL_DEVICE static u32 timed_callers(team::Wave) { return least(warp_size(), workload::threads); }
+  BL_DEVICE static u32 timed_callers(team::Workgroup) { return workload::threads; }
+
+  // Half of the rounds take the split path, where one PE stalls just after arriving. The halves are
+  // those of sync, which completes no puts.
+  BL_DEVICE void checked_round(u32 round) {
+    enter_with_a_late_wave(round);
+    send_checked(round);
+    const bool is_split = splits<Barrier> && round / 2 % 2 == 1;
+    if (!Link::puts_are_stores && (is_split || !completes_puts)) link_.quiet();
+    if (is_split) meet_around_work(barrier_, straggles(rank_, round + 1) ? late_cycles : 1);
+    else meet_once(barrier_);
+    receive_checked(round);
   }
 
   // A check passes a word from every caller and to every member.
-  template <Mode mode> BL_DEVICE u32 words() const {
-    const u32 checked = least(most(Caller::size(), team_.size), inbox_words);
-    return run.orders_memory ? most(run.payload_bytes / 4, mode == Mode::checked ? checked : 0) : 0;
+  BL_DEVICE u32 checked_words() const {
+    const u32 enough = least(most(Caller::size(), team_.size), inbox_words);
+    return run.orders_memory ? most(run.payload_bytes / 4, enough) : 0;
   }
 
   // How many ranks on a word travels.
-  template <Mode mode> BL_DEVICE u32 distance(u32 word, u32 round) const {
-    return (mode == Mode::checked ? 1 + word + round / 4 : 1) % team_.size;
-  }
+  BL_DEVICE u32 distance(u32 word, u32 round) const { return (1 + word + round / 4) % team_.size; }
 
-  BL_DEVICE u32 stamp(u32 rank, u32 round, u32 word) const {
-    return (round + 1) * 0x10001u + team_.pe(rank) * 0x101u + word;
-  }
-
-  template <Mode mode> BL_DEVICE void send(u32 round) {
-    for (u32 word = Caller::rank(); word < words<mode>(); word += Caller::size()) {
-      const u32 to = (rank_ + distance<mode>(word, round)) % team_.size;
-      link_.put_nbi(&heap_.inbox[round % 2][word], stamp(rank_, round, word), team_.pe(to));
+  BL_DEVICE void send_checked(u32 round) {
+    for (u32 word = Caller::rank(); word < checked_words(); word += Caller::size()) {
+      const u32 to = (rank_ + distance(word, round)) % team_.size;
+      link_.put_nbi(&heap_.inbox[round % 2][word], stamp(link_.pe(), round, word), team_.pe(to));
     }
-    if constexpr (mode == Mode::checked && !completes_puts) link_.quiet();
   }
 
   // Words are read in reverse, so that no thread can rely on its own part in the protocol.
-  template <Mode mode> BL_DEVICE void receive(u32 round) const {
-    if constexpr (mode != Mode::checked && !completes_puts) return;
-    if (mode == Mode::checked && is_witnessed() && lane_rank() == 0)
+  BL_DEVICE void receive_checked(u32 round) const {
+    if (is_witnessed() && lane_rank() == 0)
       expect_entered(rank_, mix(run.seed, round) % team_.size, round);
-    for (u32 i = Caller::rank(); i < words<mode>(); i += Caller::size()) {
-      const u32 word = words<mode>() - 1 - i;
-      const u32 from = (rank_ + team_.size - distance<mode>(word, round)) % team_.size;
-      const u32 seen = heap_.inbox[round % 2][word], expected = stamp(from, round, word);
+    for (u32 i = Caller::rank(); i < checked_words(); i += Caller::size()) {
+      const u32 word = checked_words() - 1 - i;
+      const u32 from = (rank_ + team_.size - distance(word, round)) % team_.size;
+      const u32 seen = heap_.inbox[round % 2][word], expected = stamp(team_.pe(from), round, word);
       if (seen == expected) continue;
-      if (mode != Mode::checked || !is_witnessed() || expect_entered(rank_, from, round))
+      if (!is_witnessed() || expect_entered(rank_, from, round))
         report(stale_data, rank_, from, round, expected, seen);
     }
   }
@@ -154,6 +179,7 @@ class TeamTrial : public Trial {
   const u32 index_;
   const team::Team team_;
   const u32 rank_;
+  const u32 next_pe_ = team_.pe((rank_ + 1) % team_.size);
   const bool calls_;
   bool checked_ = false;
   Barrier barrier_;

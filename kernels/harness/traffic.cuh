@@ -1,4 +1,4 @@
-// Background traffic: one block an SM, running until the host says stop.
+// Background traffic: one block per SM, running until the host says stop.
 #pragma once
 
 #include "run.cuh"
@@ -7,18 +7,18 @@ namespace bl::harness {
 
 enum Traffic : u32 { dram_read = 1, dram_write, atomics };
 
-// Adds what it did to `traffic_done`: bytes, or atomics. `buffer` is several times the L2.
-BL_DEVICE void make_traffic(Surroundings* shared, u32 kind, uint4* buffer, u32 vectors) {
+// Adds what it did to `done`: bytes, or atomics. `buffer` is several times the L2.
+BL_DEVICE void make_traffic(TrafficControl* control, u32 kind, uint4* buffer, u32 vectors) {
   constexpr u32 batch = 16;
   const u32 stride = grid_blocks() * block_threads();
   const u64 give_up = nanoseconds() + u64(BL_TIMEOUT_MS) * 10'000'000;
   u32 index = block_rank() * block_threads() + thread_rank(), sink = 0;
   if (kind == atomics && thread_rank() != 0) return;
-  while (load<Scope::device>(&shared->traffic_stop) == 0 && nanoseconds() < give_up) {
+  while (load<Scope::device>(&control->stop) == 0 && nanoseconds() < give_up) {
     if (kind == atomics) {
-      u32* target = reinterpret_cast<u32*>(load<Scope::device>(&shared->traffic_target));
+      u32* line = reinterpret_cast<u32*>(load<Scope::device>(&control->target_line));
 #pragma unroll
-      for (u32 i = 0; i < batch; ++i) sink += fetch_add<Scope::device>(target, 1);
+      for (u32 i = 0; i < batch; ++i) sink += fetch_add<Scope::device>(line, 1);
     } else {
       for (u32 repeat = 0; repeat < 4; ++repeat) {
         if (index + batch * stride > vectors) index %= stride;
@@ -30,7 +30,7 @@ BL_DEVICE void make_traffic(Surroundings* shared, u32 kind, uint4* buffer, u32 v
       }
     }
     const u32 done = kind == atomics ? batch : 4 * batch * block_threads() * sizeof(uint4);
-    if (thread_rank() == 0) add<Scope::device>(&shared->traffic_done, done);
+    if (thread_rank() == 0) add<Scope::device>(&control->done, done);
   }
   buffer[index % stride].y = sink;
 }
@@ -38,6 +38,6 @@ BL_DEVICE void make_traffic(Surroundings* shared, u32 kind, uint4* buffer, u32 v
 }  // namespace bl::harness
 
 extern "C" __global__ void __launch_bounds__(256, 8)
-    bl_traffic(bl::harness::Surroundings* shared, bl::u32 kind, uint4* buffer, bl::u32 vectors) {
-  bl::harness::make_traffic(shared, kind, buffer, vectors);
+    bl_traffic(bl::harness::TrafficControl* control, bl::u32 kind, uint4* buffer, bl::u32 vectors) {
+  bl::harness::make_traffic(control, kind, buffer, vectors);
 }

@@ -5,7 +5,9 @@
 //   template <Mode> void round(u32 round);    one use of the barrier, by every thread
 #pragma once
 
+#include "payload.cuh"
 #include "run.cuh"
+#include "workload.cuh"
 
 namespace bl::harness {
 
@@ -15,8 +17,6 @@ BL_DEVICE u32 mix(u32 a, u32 b = 0, u32 c = 0) {
   return bits ^ bits >> 15;
 }
 
-BL_DEVICE void spin_for(u32 duration) { spin_until(cycles() + duration); }
-
 template <class Barrier, class = void> constexpr bool splits = false;
 template <class Barrier>
 constexpr bool splits<Barrier, decltype(static_cast<Barrier*>(nullptr)->arrive(), void())> = true;
@@ -25,8 +25,10 @@ class Trial {
  public:
   struct Axes { u32 none; };
 
-  // Rounds of tens of cycles, in one grid: the timed loop must be as light as a user's own.
-  static constexpr bool on_chip = false;
+  // More than 1 where a round is so short that the loop's own branch would show in its time.
+  static constexpr u32 unrolled_rounds = 1;
+  // True where warps have roles, and the trial has `timed_rounds(first, end)` with a loop for each.
+  static constexpr bool has_roles = false;
 
   BL_DEVICE explicit Trial(const Run& run) : run(run) {}
 
@@ -34,10 +36,19 @@ class Trial {
   BL_DEVICE bool is_timer() const { return block_rank() == 0 && thread_rank() == 0; }
 
   // Tear-down, by every thread.
-  BL_DEVICE void finish() {}
+  BL_DEVICE void finish() {
+    if (mismatch_ != 0) report(wrong_timed_data, block_rank(), 0, 0, 0, mismatch_);
+  }
 
  protected:
   const Run& run;
+  // Timed rounds gather the bits of any wrong data here, because a report would need a branch.
+  u32 mismatch_ = 0;
+
+  // What a checked round writes.
+  BL_DEVICE static u32 stamp(u32 writer, u32 round, u32 word) {
+    return (round + 1) * 0x10001u + writer * 0x101u + word;
+  }
 
   BL_DEVICE void report(Violation kind, u32 participant, u32 peer, u32 round, u64 expected,
                         u64 seen) const {
@@ -49,23 +60,35 @@ class Trial {
 
   // The skew that a timed round asks of this participant.
   BL_DEVICE void skew(u32 participant, u32 round) const {
-    if (run.skew_cycles == 0) return;
+    if constexpr (!workload::skewed) return;
     if (run.skew_pattern == random_skew)
       spin_for(u32(u64(mix(run.seed, participant, round)) * run.skew_cycles >> 32));
     else if (participant == run.participants - 1 || run.skew_pattern == everyone)
       spin_for(run.skew_cycles);
   }
 
-  // Meets, with the round's work between arrive and wait where the barrier separates the two.
+  // Meets, with work between arrive and wait where the barrier separates the two.
   template <class Barrier>
-  BL_DEVICE void meet_around_work(Barrier& barrier, u32 work_cycles) const {
-    if (work_cycles == 0) return barrier.sync();
+  BL_DEVICE static void meet_around_work(Barrier& barrier, u32 work_cycles) {
     if constexpr (splits<Barrier>) {
       barrier.arrive();
       spin_for(work_cycles);
       barrier.wait();
     } else {
       spin_for(work_cycles);
+      barrier.sync();
+    }
+  }
+
+  // A timed round has the point's work. Half of the checked rounds take the split path, where the
+  // next round's straggler stalls just after arriving.
+  template <Mode mode, class Barrier>
+  BL_DEVICE void meet(Barrier& barrier, u32 participant, u32 round) const {
+    if (mode == Mode::loaded && workload::works) {
+      meet_around_work(barrier, run.work_cycles);
+    } else if (mode == Mode::checked && splits<Barrier> && round / 2 % 2 == 1) {
+      meet_around_work(barrier, straggles(participant, round + 1) ? late_cycles : 1);
+    } else {
       barrier.sync();
     }
   }

@@ -18,6 +18,5 @@ constexpr u32 payload_bytes = BL_PAYLOAD_BYTES;
 constexpr u32 threads = BL_PAYLOAD_THREADS;
 constexpr bool skewed = BL_SKEWED;
 constexpr bool works = BL_WORKS;
-constexpr bool is_empty = payload_bytes == 0 && !skewed && !works;
 
 }  // namespace bl::harness::workload

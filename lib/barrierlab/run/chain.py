@@ -1,63 +1,71 @@
-"""Trials whose rounds are a chain of kernels, in a stream or in a graph."""
+"""Trials that are timed as a chain of launches: kernel boundaries, and whole launches."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ..spec.plan import Trial
-from .runner import Reading, Runner, memory
+from .runner import SAMPLE, Reading, Runner, memory
 from .traffic import held
-
-STEPS, WARM_UP = 128, 16
 
 
 class Chain(Runner):
-    functions = ("bl_check", "bl_time")
-    max_rounds = STEPS
+    """Only the two ends of a timed chain read the clock; the rest are the bare kernel."""
+
+    functions = ("bl_check", "bl_step", "bl_clocked_step")
 
     def __init__(self, trial: Trial, binary: Path, seed: int) -> None:
         super().__init__(trial, binary, seed)
-        self._graphs: dict[str, Callable[[], None]] = {}
+        self._step_rounds: int = self.point.get("rounds_per_launch", 1)
+        steps = int(np.clip(4096 // (self._step_rounds + 1), 8, 128))
+        self._first, self._last = steps // 8, steps // 8 + steps
+        self._graphs: dict[tuple[str, int], Callable[[], None]] = {}
 
-    def _queue(self, purpose: str) -> None:
-        function = self.module.function("bl_check" if purpose == "check" else "bl_time")
-        run, axes = self.arguments(0, WARM_UP + STEPS)
-        sample = int(run["sample"])
-        if purpose != "tail":
-            run["round_ends"] = 0
-        for step in range(WARM_UP + STEPS + 1):
-            run["first_round"] = step
-            run["sample"] = sample if step in (WARM_UP, WARM_UP + STEPS) else 0
+    def _queue(self, name: str) -> None:
+        run, axes = self.arguments(0, self._step_rounds)
+        middle = self.module.function(name)
+        end = self.module.function("bl_clocked_step") if name == "bl_step" else middle
+        for step in range(self._last + 1):
+            run["first_round"] = step * self._step_rounds
+            run["sample"] = memory(0).round_ends + step * SAMPLE.itemsize
+            function = end if step in (self._first, self._last) else middle
             function.launch(self.shape, [run, axes], self.gpu.stream(), self.launch_mode)
 
-    def _play(self, purpose: str) -> None:
-        self.reset()
-        on = self.gpu.stream()
+    def _play(self, name: str, placement: int = 0) -> np.ndarray:
+        """The Sample of each step after the warm-up."""
+        self.reset(placement if self.trial.is_whole_launch else 0)
+        on, key = self.gpu.stream(), (name, self.state())
         if self.launch_mode == "stream":
             # A check needs no gate, and under a sanitizer, whose launches wait, could not pass one.
-            with held([] if purpose == "check" else [on]):
-                self._queue(purpose)
+            with held([] if name == "bl_check" else [on]):
+                self._queue(name)
         else:
-            if purpose not in self._graphs:
-                self._graphs[purpose] = self.gpu.capture(on, lambda: self._queue(purpose))
-            self._graphs[purpose]()
-        self.finish(WARM_UP + STEPS, tracks_progress=False)
+            if key not in self._graphs:
+                self._graphs[key] = self.gpu.capture(on, partial(self._queue, name))
+            self._graphs[key]()
+        self.finish(self._last * self._step_rounds, tracks_progress=False)
+        return self.gpu.read(memory(0).round_ends, SAMPLE, self._last + 1)[self._first :]
 
     def check(self) -> None:
-        self._play("check")
+        if self.trial.is_whole_launch:
+            super().check()
+        else:
+            self._play("bl_check")
 
     def time(self, rounds: int, placement: int) -> Reading:
-        self._play("time")
-        ns, _, _, traffic_per_ns = self.reading(STEPS)
+        first, *_, last = self._play("bl_step", placement)
+        total_ns, traffic = (float(last[n] - first[n]) for n in ("end_ns", "end_traffic"))
+        ns = total_ns / (self._last - self._first)
         # Steps run on any SM, and SMs' clocks are not aligned: count at the nominal rate.
-        return Reading(ns, ns * self.gpu.card.clock_mhz / 1000, np.nan, traffic_per_ns)
+        return Reading(ns, ns * self.gpu.card.clock_mhz / 1000, np.nan, traffic / total_ns)
 
     def round_cycles(self, rounds: int, placement: int) -> np.ndarray:
-        self._play("tail")
-        ends_ns = self.gpu.read(memory(0).round_ends, "u4", WARM_UP + STEPS + 1)[WARM_UP:]
+        ends_ns = self._play("bl_clocked_step", placement)["end_ns"]
         return np.diff(ends_ns) * (self.gpu.card.clock_mhz / 1000)
 
 
 def runner_for(trial: Trial, binary: Path, seed: int) -> Runner:
-    return (Chain if trial.header.family.is_kernel_boundary else Runner)(trial, binary, seed)
+    is_chain = trial.header.family.is_kernel_boundary or trial.is_whole_launch
+    return (Chain if is_chain else Runner)(trial, binary, seed)

@@ -12,14 +12,12 @@ _MESSAGES = {
     "where {peer} had written {expected:#x}",
     3: "wrong result: in round {round}, participant {participant} got {seen:#x}, not {expected:#x}",
     4: "out of order: in round {round}, participant {participant} saw turn {seen}, not {expected}",
+    5: "stale data: in a timed round, block {participant} read other data than was written",
 }
 
 
 def describe_fault(fault: Mapping[str, Any]) -> str:
-    fields = {
-        name: int(fault[name]) for name in ("participant", "peer", "round", "expected", "seen")
-    }
-    return _MESSAGES[int(fault["kind"])].format(**fields)
+    return _MESSAGES[int(fault["kind"])].format_map(fault)
 
 
 def describe_hang(progress: np.ndarray) -> str:

@@ -1,6 +1,7 @@
 """The source text that is compiled: some headers, and the harness around a barrier."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from cuda import pathfinder
 
+from ..spec.card import Card
 from ..spec.errors import LabError, Unsupported, require_choice
 from ..spec.paths import cache_dir, include_dir, replace_file
 from ..spec.plan import Trial
@@ -15,6 +17,7 @@ from ..spec.sources import INCLUDE, digest, read_source, with_includes
 
 # Longer than the lib's own deadline, so that the lib can say where a hung kernel stands.
 POLL_TIMEOUT_MS = 20_000
+_EXPORTED = re.compile(r"#ifndef BL_EXPORTED_\w+  // (.+)")
 
 
 @dataclass(frozen=True)
@@ -41,17 +44,16 @@ def program_of(*headers: str | Path, body: str = "", options: Sequence[str] = ()
     return Program(text, files, (f"-DBL_TIMEOUT_MS={POLL_TIMEOUT_MS}", *options))
 
 
-def trial_program(trial: Trial, options: Sequence[str] = ()) -> Program:
+def trial_program(trial: Trial, options: Sequence[str] = (), card: Card | None = None) -> Program:
     """The harness's kernels around one barrier."""
     header, family, transport = trial.header, trial.header.family, trial.point.get("transport")
     kernels = kernels_for(header.path, header.options)
-    mode = "loaded" if family.is_loaded(trial.point) else "bare"
     body = (
         f"using Subject = {trial.subject()};\n"
-        f"constexpr auto mode = bl::harness::Mode::{mode};\n"
         f"#define BL_BOUNDS {family.launch_bounds}\n{include_line(kernels / family.entry_points)}"
     )
     options = [*header.options, *options, *library_options(header.needs)]
+    options += [f"-D{name}={value:d}" for name, value in trial.macros(card).items()]
     if transport:
         options += [f"-DBL_TRANSPORT_{transport.upper()}"]
     if transport == "nvshmem" != header.needs:
@@ -60,17 +62,19 @@ def trial_program(trial: Trial, options: Sequence[str] = ()) -> Program:
 
 
 def kernels_for(header: Path, options: Sequence[str] = ()) -> Path:
-    """kernels/; or, if the header includes a copy of it, a mirror that includes that copy too."""
+    """kernels/; or, if the header has copies or exports of its files, a mirror that uses those."""
     if header.is_relative_to(include_dir()):
         return include_dir()
     included = with_includes([header], options)
-    roots = (path.parents[1] for path in included if path.match("platform/types.cuh"))
-    if (copy := next((root for root in roots if root != include_dir()), None)) is None:
-        return include_dir()
     ours = {path.relative_to(include_dir()): path for path in include_dir().rglob("*.cuh")}
+    theirs = {Path(n): path for path, text in included.items() for n in _EXPORTED.findall(text)}
+    for root in {p.parents[1] for p in included if p.match("platform/types.cuh")} - {include_dir()}:
+        theirs |= {name: root / name for name in ours if (root / name).is_file()}
+    if not theirs:
+        return include_dir()
     texts = {
-        name: include_line(copy / name)
-        if name.parts[0] != "harness" and (copy / name).is_file()
+        name: include_line(theirs[name])
+        if name.parts[0] != "harness" and name in theirs
         else read_source(path)
         for name, path in sorted(ours.items())
     }

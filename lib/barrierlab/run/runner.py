@@ -14,7 +14,7 @@ from ..summary import SAMPLE_COUNTS
 from .faults import describe_fault, describe_hang
 from .gpu import gpu
 from .sampling import Contender, Row
-from .traffic import TRAFFIC_CARVEOUT, TRAFFIC_THREADS, held, traffic_control
+from .traffic import TRAFFIC_CARVEOUT, held, traffic_control
 
 RUN, FAULT, SAMPLE = (struct_dtype("harness/run.cuh", name) for name in ("Run", "Fault", "Sample"))
 SAMPLE_NS, PILOT_ROUNDS, TAIL_ROUNDS = 400_000, 64, 1024
@@ -63,6 +63,7 @@ class Runner(Contender):
         self.shape, self.launch_mode = trial.shape(self.gpu.card), trial.header.launch
         self.grids = range(self.point.get("grids", 1))
         self.use(self.gpu.load(binary))
+        self.registers = self.module.function("bl_minimal").attribute("NUM_REGS")
         layout = self.gpu.read(self.module.address("bl_state_layout"), "u8", 2)
         self.state_bytes, self._alignment = map(int, layout)
         if self.state_bytes > MAX_STATE_BYTES:
@@ -71,7 +72,7 @@ class Runner(Contender):
         self._axes = filled(struct_dtype(family.harness, "Axes"), family.run_time_axes(self.point))
         self._uses, self._offset, self._rounds_run = family.uses_per_round(self.point), 0, 0
         lines = np.random.default_rng(seed).integers(MAX_PLACEMENT // 256, size=SAMPLE_COUNTS[-1])
-        self._placements: list[int] = (256 * lines).tolist()
+        self.placements: list[int] = (256 * lines).tolist()
         self._readings: list[Reading] = []
         for grid in self.grids:
             memory(grid).reserve(self.shape.payload_bytes)
@@ -86,15 +87,13 @@ class Runner(Contender):
             self._refuse_unless_resident()
 
     def _refuse_unless_resident(self) -> None:
-        shape, beside = self.shape, ""
+        shape, traffic = self.shape, self.trial.traffic_blocks(self.gpu.card)
         room = min(self.module.function(name).resident_blocks(shape) for name in self.functions)
-        if self.point["traffic"] != "none":
-            room -= self.gpu.card.sm_count * -(-TRAFFIC_THREADS // shape.threads)
-            beside = " beside the background traffic"
-        if (blocks := shape.blocks * len(self.grids)) > room:
+        beside = " beside the background traffic" if traffic else ""
+        if (blocks := shape.blocks * len(self.grids)) > room - traffic:
             raise Unsupported(
                 f"{blocks} blocks of {shape.threads} threads cannot be resident: "
-                f"at most {max(room, 0)} fit{beside}"
+                f"at most {max(room - traffic, 0)} fit{beside}"
             )
 
     def state(self, grid: int = 0) -> int:
@@ -120,7 +119,7 @@ class Runner(Contender):
             "fault": own.fault,
             "sample": own.sample,
             "round_ends": own.round_ends,
-            "surroundings": traffic_control() if self.point["traffic"] != "none" else 0,
+            "traffic": traffic_control() if self.point["traffic"] != "none" else 0,
             "first_round": first_round,
             "rounds": rounds,
             "seed": self.seed,
@@ -187,17 +186,17 @@ class Runner(Contender):
         self._rounds = max(int(uses) // self._uses, 16)
 
     def sample(self, turn: int) -> float:
-        self._readings.append(self.time(self._rounds, self._placements[turn]))
+        self._readings.append(self.time(self._rounds, self.placements[turn]))
         return self._readings[-1].ns
 
     def describe(self, row: Row) -> Row:
         ns, cycles, setup_cycles, traffic_per_ns = np.transpose(self._readings)
         q1, median, q3 = np.percentile(cycles, [25, 50, 75])
         slow, ghz, fast = np.percentile(cycles / ns, [10, 50, 90])
-        tails = [self.round_cycles(self._rounds, placement) for placement in self._placements[:2]]
+        tails = [self.round_cycles(self._rounds, placement) for placement in self.placements[:2]]
         p99 = np.percentile(tails, 99)
         columns: Row = {"cycles": median, "iqr_cycles": q3 - q1, "clock_mhz": 1000 * ghz}
-        columns |= {"p99_cycles": p99, "p99_ns": p99 / ghz}
+        columns |= {"p99_cycles": p99, "p99_ns": p99 / ghz, "registers": self.registers}
         columns["setup_ns"] = np.median(setup_cycles) / ghz
         if (fast - slow) / ghz > CLOCK_MOVED:
             columns["note"] = f"{row['note']}; clock moved".lstrip("; ")

@@ -77,7 +77,7 @@ def measure(trials: Sequence[Trial], card: Card, seed: int) -> Iterator[Row]:
         row |= {"orders": trial.header.orders, "source_hash": hashes[name]}
         try:
             trial.shape(card)
-            runnable.append((trial, row, _launcher(trial), trial_program(trial)))
+            runnable.append((trial, row, _launcher(trial), trial_program(trial, card=card)))
         except Unsupported as error:
             skipped.append(row | {"status": "skipped", "reason": str(error)})
     binaries = build(card, *(program for *_, program in runnable))

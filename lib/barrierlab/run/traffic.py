@@ -11,15 +11,15 @@ import numpy as np
 from ..spec.axes import AXES
 from ..spec.card import Shape
 from ..spec.errors import KernelLost
+from ..spec.plan import TRAFFIC_THREADS
 from ..spec.sources import filled, struct_dtype
 from .compiler import build
 from .gpu import gpu
 from .programs import program_of
 
-TRAFFIC_THREADS = 256
 # A busy SM keeps its split of L1 and shared memory, so a trial asks for the same, in per cent.
 TRAFFIC_CARVEOUT = 50
-_CONTROL = struct_dtype("harness/run.cuh", "Surroundings")
+_CONTROL = struct_dtype("harness/run.cuh", "TrafficControl")
 
 
 @cache
@@ -46,19 +46,19 @@ def background_traffic(kind: str) -> Iterator[None]:
         return
     function, card, on = _function("bl_traffic"), gpu().card, gpu().stream("traffic")
     control, size = traffic_control(), max(8 * card.l2_bytes, 1 << 28)
-    gpu().write(control, filled(_CONTROL, {"traffic_target": control + 256}))
+    gpu().write(control, filled(_CONTROL, {"target_line": control + 256}))
     gpu().prefer_shared_memory(function.handle, TRAFFIC_CARVEOUT)
     number, buffer = np.uint32(AXES["traffic"].number(kind)), _memory("traffic", size)
     arguments = [np.uint64(control), number, buffer, np.uint32(size // 16)]
     function.launch(Shape(card.sm_count, TRAFFIC_THREADS), arguments, on)
     deadline = time.monotonic() + gpu().hang_s
-    while not gpu().read(control, _CONTROL)["traffic_done"][0]:
+    while not gpu().read(control, _CONTROL)["done"][0]:
         if time.monotonic() > deadline:
             raise KernelLost("failed", "the background traffic did not start")
     try:
         yield
     finally:
-        gpu().write(control + _CONTROL.fields["traffic_stop"][1], np.ones(1, "u4"))  # type: ignore[index]
+        gpu().write(control + _CONTROL.fields["stop"][1], np.ones(1, "u4"))  # type: ignore[index]
     gpu().wait(on)
 
 

@@ -83,6 +83,7 @@ AXES = {
     "skew_pattern": Axis(words=("straggler", "random", "everyone")),
     "traffic": Axis(words=("none", "dram_read", "dram_write", "atomics")),
     "work_ns": Axis(upto(1_000_000)),
+    "rounds_per_launch": Axis(upto(4096), ("steady",)),
     "grids": Axis(upto(8, 1)),
     "dimensions": Axis(upto(3, 1)),
     "placement": Axis(upto(1 << 24, step=256), ("varied",)),

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .axes import AXES, Axis, Value, upto
 from .card import Card, Shape, cuda_target
@@ -11,7 +11,7 @@ from .catalogue import Header
 from .errors import LabError, Unsupported
 from .families import Point
 
-MAX_POINTS = 1_000_000
+MAX_POINTS, TRAFFIC_THREADS = 1_000_000, 256
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Trial:
             raise Unsupported(f"takes {limits} {header.family.participants_are}, not {count}")
         if header.orders == "nothing" and self.point["payload_bytes"]:
             raise Unsupported("orders no memory, so it cannot pass a payload")
+        if self.is_whole_launch and self.point.get("grids", 1) > 1:
+            raise Unsupported("a whole launch is timed for one grid at a time")
         if refusal := header.family.refusal(header.needs, self.point):
             raise Unsupported(refusal)
         return header.family.shape(self.point, card)
@@ -47,6 +49,32 @@ class Trial:
             "skew_pattern": AXES["skew_pattern"].number(point["skew_pattern"]),
             "work_cycles": point.get("work_ns", 0) * clock_mhz // 1000,
             "orders_memory": self.header.orders != "nothing",
+            "orders_only_shared": self.header.orders == "shared memory",
+        }
+
+    @property
+    def is_whole_launch(self) -> bool:
+        return bool(self.point.get("rounds_per_launch", "steady") != "steady")
+
+    def traffic_blocks(self, card: Card) -> int:
+        """How many of this trial's blocks the background traffic displaces."""
+        per_sm = math.ceil(TRAFFIC_THREADS / self.point["threads"])
+        return 0 if self.point["traffic"] == "none" else card.sm_count * per_sm
+
+    def macros(self, card: Card | None) -> dict[str, int]:
+        """What the harness fixes at compile time. With no card, it fits full occupancy."""
+        point, payload, per_sm = self.point, self.point["payload_bytes"], 2
+        if card:
+            blocks = self.shape(card).blocks * point.get("grids", 1) + self.traffic_blocks(card)
+            if blocks <= replace(card, threads_per_sm=1024).resident_blocks(point["threads"]):
+                per_sm = 1
+        return {
+            "BL_PAYLOAD_BYTES": payload,
+            "BL_PAYLOAD_THREADS": point["threads"] if payload else 0,
+            "BL_SKEWED": point["skew_ns"] > 0,
+            "BL_WORKS": point.get("work_ns", 0) > 0,
+            "BL_WHOLE_LAUNCH": self.is_whole_launch,
+            "BL_LARGEST_BLOCKS_PER_SM": per_sm,
         }
 
     def subject(self) -> str:

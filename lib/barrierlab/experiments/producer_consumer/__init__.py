@@ -15,7 +15,7 @@ from ...spec.card import Shape
 from ...spec.errors import LabError, Unsupported, Violation, require_choice
 
 PYTHON_SOURCE = Path(__file__).with_name("kernel.py")
-CPP_SOURCE = "harness/relay.cuh"
+CPP_SOURCE = "harness/producer_consumer.cuh"
 SOURCES = (PYTHON_SOURCE, Path(__file__).parents[2] / "device.py", CPP_SOURCE)
 ITEMS, THREADS, LANES = 20_000, 64, 32
 

@@ -103,10 +103,6 @@ class Family(ABC):
         known = {**AXES, **self.axes}
         return {name: known[name].number(point[name]) for name in fields if name != "none"}
 
-    def is_loaded(self, point: Point) -> bool:
-        """Whether a timed round holds anything but the barrier."""
-        return any(point.get(axis) for axis in ("payload_bytes", "skew_ns", "work_ns"))
-
     def uses_per_round(self, point: Point) -> int:
         """How often a round of the harness uses the barrier. Times are for one use."""
         return 1

@@ -38,7 +38,7 @@ class Block(OnChip):
         if groups > 1 and threads % (groups * card.warp_size):
             raise Unsupported(f"{threads} threads do not make {groups} groups of whole warps")
         shape = Shape(1, threads, shared_bytes=2 * threads * max(point["payload_bytes"], 4))
-        return self.with_neighbours(shape, point, card)
+        return self.with_shared_traffic(shape, point, card)
 
     def subject(self, barrier: str, point: Point) -> str:
         return self.trial_type(point, barrier, point["threads"], point["groups"])

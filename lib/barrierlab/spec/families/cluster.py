@@ -40,7 +40,7 @@ class Cluster(OnChip):
             raise Unsupported(f"a cluster has at most {MAX_CLUSTER} blocks, not {size}")
         halves = 2 * max(point["payload_bytes"], 4 * threads)
         shape = Shape(size * point["clusters"], threads, shared_bytes=halves, cluster=size)
-        return self.with_neighbours(shape, point, card)
+        return self.with_shared_traffic(shape, point, card)
 
     def subject(self, barrier: str, point: Point) -> str:
         return self.trial_type(point, barrier, point["threads"])

@@ -26,9 +26,6 @@ class Exchange(Family):
             raise Unsupported("an exchange needs a payload of at least 4 bytes")
         return super().shape(point, card)
 
-    def is_loaded(self, point: Point) -> bool:
-        return bool(point["skew_ns"])
-
     def examples(self) -> list[Point]:
         return [
             {"participants": 3, "threads": 40, "payload_bytes": 200},

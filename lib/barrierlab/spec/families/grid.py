@@ -10,11 +10,12 @@ from .base import Family
 class Grid(Family):
     baseline = "grid/cooperative"
     has_choice_of_ordering = True
-    # Holds every kernel to the 32 registers that full occupancy allows.
-    launch_bounds = "__launch_bounds__(1024, 2)"
+    # Holds a kernel to 32 registers where an SM must take more than 1,024 of its threads.
+    launch_bounds = "__launch_bounds__(1024, BL_LARGEST_BLOCKS_PER_SM)"
     defaults: Mapping[str, Value] = {
         **Family.defaults,
         "work_ns": 0,
+        "rounds_per_launch": "steady",
         "grids": 1,
         "dimensions": 1,
         "placement": "varied",

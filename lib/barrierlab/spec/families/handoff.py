@@ -40,7 +40,7 @@ class Handoff(OnChip):
 
     def shape(self, point: Point, card: Card) -> Shape:
         slots = point["participants"] * max(point["payload_bytes"], 4 * WARPGROUP)
-        return self.with_neighbours(Shape(1, point["threads"], shared_bytes=slots), point, card)
+        return self.with_shared_traffic(Shape(1, point["threads"], shared_bytes=slots), point, card)
 
     def subject(self, barrier: str, point: Point) -> str:
         groups, (kind, ids) = point["participants"], _IDS[point["ids"]]

@@ -23,7 +23,7 @@ class OnChip(Family):
 
     scope = "block"
     axes: Mapping[str, Axis] = {
-        "busy_ops": Axis(upto(1 << 16, step=64)),  # multiply-adds a round, by a working warp
+        "busy_ops": Axis(upto(1 << 16, step=64)),  # multiply-adds per round, by a working warp
         "shared_traffic": Axis(words=("none", "reads")),  # what another block on the SM does
     }
     defaults: Mapping[str, Value] = {
@@ -31,21 +31,11 @@ class OnChip(Family):
         "busy_ops": 0,
     }
 
-    def is_loaded(self, point: Point) -> bool:
-        return super().is_loaded(point) or bool(point["busy_ops"]) or _has_shared_traffic(point)
-
     def trial_type(self, point: Point, *arguments: object) -> str:
-        load = with_arguments(
-            "bl::harness::Load",
-            point["payload_bytes"],
-            point["skew_ns"] > 0,
-            point.get("work_ns", 0) > 0,
-            point["busy_ops"],
-            _has_shared_traffic(point),
-        )
+        load = with_arguments("bl::harness::SmLoad", point["busy_ops"], _has_shared_traffic(point))
         return with_arguments(self.trial, *arguments, load)
 
-    def with_neighbours(self, shape: Shape, point: Point, card: Card) -> Shape:
+    def with_shared_traffic(self, shape: Shape, point: Point, card: Card) -> Shape:
         """Adds any blocks that make shared-memory traffic: exactly two blocks then fill each SM."""
         if shape.shared_bytes > card.shared_bytes_per_block:
             room = card.shared_bytes_per_block

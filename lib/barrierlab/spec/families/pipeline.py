@@ -43,10 +43,10 @@ class Pipeline(OnChip):
         if tile == 0 or tile % 16:
             raise Unsupported(f"a tile's byte count must be a positive multiple of 16, not {tile}")
         blocks = _rings(point, card) if point["source"] == "dram" else max(cluster, 1)
-        # Two barriers a stage, and room to align; a ring that crosses blocks also has an outbox.
+        # Two barriers per stage, and room to align; a ring that crosses blocks also has an outbox.
         ring = (point["stages"] * (tile + 16) + 128) * (2 if cluster else 1)
         shape = Shape(blocks, point["threads"], blocks * _tiles(point) * tile, ring, cluster)
-        return self.with_neighbours(shape, point, card)
+        return self.with_shared_traffic(shape, point, card)
 
     def subject(self, barrier: str, point: Point) -> str:
         return self.trial_type(

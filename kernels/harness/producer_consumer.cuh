@@ -1,4 +1,4 @@
-// The C++ twin of the Python kernel in barrierlab/relay/kernel.py, line for line.
+// The C++ twin of the Python kernel in experiments/producer_consumer/kernel.py, line for line.
 #pragma once
 
 #include "../support/mbarrier.cuh"
@@ -10,7 +10,10 @@ extern "C" __global__ void relay(bl::u64* totals, bl::u32 items) {
   __shared__ Mbarrier full[stages], empty[stages];
   __shared__ u32 rows[stages][32];
   const u32 thread = threadIdx.x, lane = thread % 32;
-  if (thread < stages) full[thread].init(constant<32>), empty[thread].init(constant<32>);
+  if (thread < stages) {
+    full[thread].init(constant<32>);
+    empty[thread].init(constant<32>);
+  }
   NamedBarrier(UserId(constant<0>), constant<64>).sync();
 
   const u64 start = nanoseconds();
