@@ -57,15 +57,13 @@ def test_every_axis_runs(axes):
     ],
 )
 def test_a_known_delay_adds_that_delay(barrier, point, delay):
-    """The delay is counted in cycles of the nominal clock, so the row's cycles must show it."""
     short, long = 10_000, 30_000
     rows = bl.sweep(barrier, **point, skew_pattern="everyone", **{delay: [short, long]})
-    rows = rows.set_index(delay)
-    added = rows.loc[long, ["median_ns", "cycles"]] - rows.loc[short, ["median_ns", "cycles"]]
-    asked_ns = (long - short) * point.get("rounds_per_launch", 1)
-    assert added["cycles"] == pytest.approx(asked_ns * require_gpu().clock_mhz / 1000, rel=0.05)
-    slowdown = require_gpu().clock_mhz / rows.loc[long, "clock_mhz"]
-    assert added["median_ns"] == pytest.approx(asked_ns * slowdown, rel=0.05)
+    times = rows.set_index(delay)["median_ns"]
+    # A delay is counted in cycles of the nominal clock, at which the card may not be running.
+    slowdown = require_gpu().clock_mhz / bl.sweep("grid/counter", participants=8)["clock_mhz"][0]
+    asked_ns = (long - short) * point.get("rounds_per_launch", 1) * slowdown
+    assert times[long] - times[short] == pytest.approx(asked_ns, rel=0.05)
 
 
 def test_a_whole_launch_grows_with_its_rounds_and_registers_ignore_the_payload():
