@@ -1,6 +1,7 @@
 """Every barrier compiles for every architecture that it declares, and edits are never missed."""
 
 import itertools
+import re
 
 import pytest
 
@@ -42,6 +43,30 @@ def test_every_reduction_compiles(arch):
 @pytest.mark.parametrize("name", ["floor", "gate", "traffic"])
 def test_the_harness_kernels_compile(name, arch):
     assert compile_program(program_of(f"harness/{name}.cuh"), arch).read_bytes()[:4] == b"\x7fELF"
+
+
+def test_an_older_cuda_gets_an_error_that_says_so():
+    older = "#undef __CUDACC_VER_MAJOR__\n#define __CUDACC_VER_MAJOR__ 11\n"
+    with pytest.raises(CompileError, match=r"need CUDA 12\.1 or later"):
+        compile_program(program_of(body=older + '#include "grid/tuned.cuh"\n'), "sm_80")
+
+
+@pytest.mark.parametrize(
+    ("arch", "expected"),
+    [
+        ("sm_80", ["fence.acq_rel.gpu", "ld.acquire.gpu"]),
+        ("sm_90", ["fence.release.gpu", "ld.relaxed.gpu", "fence.acquire.gpu"]),
+    ],
+)
+def test_a_release_and_an_acquiring_poll_take_one_full_fence_at_most(arch, expected):
+    body = """using namespace bl;
+        __global__ void k(u32* word) {
+          fence<Scope::device, Order::release>();
+          wait_until<Scope::device, Order::acquire>(word, Equals{}, 1);
+        }"""
+    ptx = compile_program(program_of("platform/platform.cuh", body=body), arch, ptx=True)
+    found = re.findall(r"(?:fence|ld)\.\w+\.gpu", ptx.read_text())
+    assert list(dict.fromkeys(found)) == expected
 
 
 def test_a_compile_error_names_the_users_file_and_line(tmp_path):

@@ -86,7 +86,7 @@ def refuse_then_reuse():
 
 def test_the_python_launch_refuses_and_its_states_serve_any_grid():
     reasons, untouched, rings = GPU_WORKER.call(refuse_then_reuse)
-    causes = ["be resident", "whole warps", "threads a block", "too small", "not aligned"]
+    causes = ["be resident", "whole warps", "threads per block", "too small", "not aligned"]
     assert all(cause in reason for cause, reason in zip(causes, reasons, strict=True))
     assert untouched
     for ring in rings:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..spec.catalogue import find
 from ..spec.errors import LabError
 from ..spec.paths import ROOT, include_dir
-from ..spec.sources import digest, read_source
+from ..spec.sources import digest, read_source, with_includes
 from .version import __version__
 
 _LOCAL_INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)"')
@@ -52,20 +52,19 @@ def _guarded(path: Path, written: set[Path]) -> Iterator[str]:
     if path in written:
         return
     written.add(path)
-    text = read_source(path)
     guard = "BL_EXPORTED_" + re.sub(r"\W", "_", _name(path)).upper()
-    edition = f"0x{digest([text])[:7]}"
+    edition = f"0x{digest(with_includes([path]).values())[:7]}"
     yield from ("", f"#ifndef {guard}  // {_name(path)}", f"#define {guard} {edition}")
-    yield from _expanded(path, text, written)
+    yield from _expanded(path, written)
     yield f"#elif {guard} != {edition}"
     yield '#error "these files come from different versions of barrierlab: export both again"'
     yield from (f"#endif  // {guard}", "")
 
 
-def _expanded(path: Path, text: str, written: set[Path]) -> Iterator[str]:
+def _expanded(path: Path, written: set[Path]) -> Iterator[str]:
     # What one branch of an #if includes is missing from its other branches, and after them.
     branches = [written]
-    for line in text.splitlines():
+    for line in read_source(path).splitlines():
         if include := _LOCAL_INCLUDE.match(line):
             yield from _guarded((path.parent / include[1]).resolve(), branches[-1])
             continue

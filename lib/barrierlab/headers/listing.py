@@ -36,11 +36,10 @@ class Listing:
         return f"{self.title}: {self.caption}\n\n{self.text}"
 
     def _repr_html_(self) -> str:
-        code = highlight(
-            self.text,
-            get_lexer_by_name(self.language),
-            HtmlFormatter(noclasses=True, prestyles="color: #111; padding: 8px; overflow: auto"),
-        )
+        # JupyterLab gives <pre> a background of its own, which is black in the dark theme.
+        style = "color: #111; background: #f8f8f8; padding: 8px; overflow: auto"
+        formatter = HtmlFormatter(noclasses=True, prestyles=style)
+        code = highlight(self.text, get_lexer_by_name(self.language), formatter)
         return (
             '<details class="listing" open><summary>'
             f"<code>{escape(self.title)}</code> {escape(self.caption)}</summary>{code}</details>"

@@ -73,7 +73,9 @@ class Compiler:
         self._call("CreateProgram", ctypes.byref(handle), text, b"harness", *headers)
         try:
             # The user's folders come first, so that their copy of a header wins over ours.
-            array = _strings([*program.options, *self.options, *options])
+            # CPATH, which NVRTC ignores, comes last: it may hold another CUDA's headers.
+            inherited = [f"-I{f}" for f in os.environ.get("CPATH", "").split(os.pathsep) if f]
+            array = _strings([*program.options, *self.options, *options, *inherited])
             if self._call("CompileProgram", handle, len(array), array):
                 log = self._fetch(handle, "ProgramLog").decode(errors="replace")
                 raise CompileError(log.rstrip("\0\n"))
