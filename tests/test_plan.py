@@ -38,11 +38,52 @@ def test_a_header_with_no_declarations_is_a_grid_barrier(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("struct alignas(16) Barrier { struct State {}; };", "Barrier"),
+        ("struct __align__(16) Mine final : Base {};", "Mine"),
+        (
+            "namespace a { namespace b::c {\n  class Barrier {};\n} }\nstruct X {};",
+            "a::b::c::Barrier",
+        ),
+        ("namespace { struct Barrier {}; }\nstruct X {};", "Barrier"),
+        ("struct X {};\nnamespace a { struct Barrier {}; }\nusing Barrier = X;", "Barrier"),
+        ("struct X {};\nnamespace a { struct Barrier {}; }\ntypedef X Barrier;", "Barrier"),
+        ("namespace a { struct Barrier {}; }\nnamespace b { struct Barrier {}; }", "Barrier"),
+        ("template <int n = 4, class T = A<2>>\nstruct Barrier {};", "Barrier<>"),
+        ("template <class T, int n = 4> struct Barrier {};", "Barrier"),
+        ("// tunables: n=4\ntemplate <int n = 4> struct Barrier {};", "Barrier"),
+        ("struct X { struct Barrier {}; }; // struct Barrier {\nusing Word = int;", "X"),
+        ("// type: Mine\nnamespace a { struct Mine {}; }\nstruct Barrier {};", "a::Mine"),
+        ("// type: Mine<8>\ntemplate <int n> struct Mine {};", "Mine<8>"),
+        ("// Type: centralised\nstruct Barrier {};", "Barrier"),
+        ('#include "elsewhere.cuh"', "Barrier"),
+    ],
+)
+def test_the_compiler_is_given_the_name_that_the_user_means(tmp_path, text, name):
+    (tmp_path / "mine.cuh").write_text(text)
+    assert find(tmp_path / "mine.cuh")[0].type == name
+
+
+def test_prose_is_no_declaration_and_hides_none(tmp_path):
+    prose = (
+        "// Participants: all\n// launch: any kernel that fits\n// needs: a cooperative launch\n"
+    )
+    declared = "// participants: 2 .. 8\n// Backends: CUDA, host\n// zeroed: each launch\n"
+    (tmp_path / "mine.cuh").write_text(prose + declared + "struct Barrier {};")
+    (header,) = find(tmp_path / "mine.cuh")
+    assert (header.participants, header.launch, header.needs) == (range(2, 9), "plain", "")
+    assert (header.backends, header.zeroed) == (("cuda",), "each launch")
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("// orders: some\nstruct A {};", "must be one of: nothing"),
         ("// family: gird\nstruct A {};", "must be one of: .*grid"),
         ("// participants: many\nstruct A {};", "must read like"),
+        ("// participants: 8..2\nstruct A {};", "must run upwards"),
+        ("// backends: cuda rocm\nstruct A {};", "must read like"),
         ("// tunables: radix\nstruct A {};", "must read like"),
         ("struct A {};\nstruct B {};", "defines A, B"),
         ("", "defines no struct"),

@@ -15,7 +15,7 @@ _HOMES = {
     "Kernel": "kernel",
     "LabError": "spec.errors",
     "Study": "study",
-    "barriers": "spec.catalogue",
+    "barriers": "headers.table",
     "check": "checking",
     "compare": "results.compare",
     "export": "headers.export",

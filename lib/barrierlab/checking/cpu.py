@@ -119,7 +119,7 @@ def _subject(trial: Trial) -> Path:
 
 def prepare(header: Header) -> tuple[Path, list[Case]]:
     """The model and the header's cases, compiled."""
-    if "host" not in header.backends:
+    if header.needs or "<coop" in header.path.read_text() or "<cuda/b" in header.path.read_text():
         raise Unsupported("it has no host back end")
     points = examples_of(header)
     if header.family.scope != "block":

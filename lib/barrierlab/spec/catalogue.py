@@ -1,45 +1,41 @@
 """Finding barrier headers and reading what they declare, without a compiler."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from .card import cuda_target
 from .errors import LabError
 from .families import FAMILIES, Family
 from .paths import include_dir
-from .sources import Options, code_hash, compiler_options, read_source
-
-if TYPE_CHECKING:
-    import pandas as pd
+from .sources import _STRING_OR_COMMENT, Options, code_hash, compiler_options, read_source
 
 Selection = str | Path | Iterable[str | Path]
-
 ORDERS = ("nothing", "its own payload", "shared memory", "all memory")
-BACKENDS = ("cuda", "hip", "host")
-LAUNCHES = ("plain", "cooperative", "stream", "graph", "dependent")
-_DEFAULTS = {
-    "summary": "",
-    "family": "grid",
-    "type": "",
-    "orders": "all memory",
-    "backends": "cuda host",
-    "min_arch": "sm_75",
-    "participants": "1..65535",
-    "grid_size": "any",
-    "tunables": "",
-    "launch": "plain",
-    "needs": "",
+_TUNABLE = r"(\w+)\s*=\s*([\w|]+)"
+# Each declaration's default, and the pattern of its values. Plain choices explain themselves.
+_DECLARATIONS = {
+    "summary": ("", ".*"),
+    "family": ("grid", "|".join(FAMILIES)),
+    "type": ("Barrier", r"[\w:]+(<.*>)?"),
+    "orders": ("all memory", "|".join(ORDERS)),
+    "backends": ("cuda", r"((cuda|hip|host)[, ]*)+"),
+    "min_arch": ("sm_75", r"(sm_)?\d+a?"),
+    "participants": ("1..65535", r"\d+\s*\.\.\s*\d+"),
+    "grid_size": ("any", "any|fixed"),
+    "dimensions": ("3", "1|2|3"),
+    "zeroed": ("once", "once|each launch"),
+    "tunables": ("", rf"({_TUNABLE}(\s*,\s*)?)*"),
+    "launch": ("plain", "plain|cooperative|stream|graph|dependent"),
+    "needs": ("", "cutlass|nvshmem"),
 }
-_DECLARATION = re.compile(rf"^//\s*({'|'.join(_DEFAULTS)})\s*:(.*)$", re.MULTILINE | re.IGNORECASE)
-_OUTER_TYPE = re.compile(
-    r"^(?:template\s*<[^\n]*>\s*)?(?:struct|class)\s+(\w+)[^;]*?{", re.MULTILINE
+_COMMENT = re.compile(r"^//[ \t]*(\w+)[ \t]*:(.*)", re.MULTILINE)
+_BRACE_OR_TYPE = re.compile(
+    r"namespace\s*(?P<namespace>[\w:]*)\s*{|[{}]|(?:typedef[^;{]*|define)\s(?P<alias>Barrier)\b"
+    r"|(?P<defaults>template\s*<[^,=>]*=[^;{}]*?>\s*)?\b(?:(?P<using>using)|struct|class)\s+"
+    r"(?:\w+\s*\([^{;]*?\)\s*)?(?P<name>\w+)\s*(?=final|{|:[^:]|(?(using)=|{))"
 )
 
 
@@ -57,6 +53,8 @@ class Header:
     min_arch: int
     participants: range
     grid_size: str
+    dimensions: int
+    zeroed: str
     tunables: Mapping[str, tuple[int | str, ...]]
     launch: str
     needs: str
@@ -79,60 +77,71 @@ class Header:
         return f"{self.type}<{', '.join(arguments)}>" if arguments else self.type
 
 
+def _declarations(path: Path, text: str, code: str) -> dict[str, str]:
+    """The first of each. An invalid one is prose if it has a capital or is several words."""
+    found: dict[str, str] = {}
+    for word, value in ((word, value.strip()) for word, value in _COMMENT.findall(text)):
+        key = word.lower()
+        if key not in _DECLARATIONS or key in found or (word == "Type" and value not in code):
+            continue
+        default, pattern = _DECLARATIONS[key]
+        if re.fullmatch(pattern, value, re.IGNORECASE):
+            found[key] = value if key in ("summary", "type", "tunables") else value.lower()
+        elif word == key and (len(value.split()) == 1 or key in ("backends", "tunables")):
+            choices, example = pattern.replace("|", ", "), f"{key}: {default or 'radix=4'}"
+            rule = f"read like `{example}`" if "+" in pattern else f"be one of: {choices}"
+            raise LabError(f"{path}: `{key}: {value}` must {rule}")
+    return found
+
+
+def _type_name(path: Path, code: str, wanted: str, has_arguments: bool) -> str:
+    """The name to give the compiler, which then says what type that is."""
+    scopes: list[str | None] = []
+    names = {}
+    for token in _BRACE_OR_TYPE.finditer(code):
+        if token[0] == "}":
+            del scopes[-1:]
+        elif token[0].endswith("{"):
+            scopes.append(token["namespace"])
+        elif None not in scopes and (not token["using"] or wanted.endswith(token["name"])):
+            name = "::".join([*filter(None, scopes), token["name"] or token["alias"]])
+            names[name] = name + ("<>" if token["defaults"] and not has_arguments else "")
+    matches = [wanted] if wanted in names else [n for n in names if n.endswith(f"::{wanted}")]
+    needs_only_type = not matches and wanted == "Barrier" and (names or "#include" not in code)
+    if needs_only_type and len(matches := [*names]) != 1:
+        found = f"it defines {', '.join(names) or 'no struct or class'}"
+        raise LabError(f"{path}: {found}; name the barrier with a line `// type: Name`")
+    return names[matches[0]] if len(matches) == 1 else wanted
+
+
 def read_header(path: Path, options: tuple[str, ...] = ()) -> Header:
     path = path.expanduser().resolve()
-    text = read_source(path)
-    shipped = path.parent.parent == include_dir() and path.parent.name in FAMILIES
-    declared = dict(_DEFAULTS)
-    if path.parent.name in FAMILIES:
-        declared["family"] = path.parent.name
-    # Reversed, so that the first line wins over a later comment that only looks like one.
-    declared |= {key.lower(): value.strip() for key, value in _DECLARATION.findall(text)[::-1]}
-
-    def one_of(key: str, value: str, choices: Iterable[str]) -> str:
-        if value.lower() not in choices:
-            raise LabError(f"{path}: `{key}: {value}` must be one of: {', '.join(choices)}")
-        return value.lower()
-
-    def matched(key: str, value: str, pattern: str, example: str) -> re.Match[str]:
-        if match := re.fullmatch(pattern, value):
-            return match
-        raise LabError(f"{path}: `{key}: {value}` must read like `{key}: {example}`")
-
-    tunables = {}
-    for item in filter(None, map(str.strip, declared["tunables"].split(","))):
-        name, choices = matched("tunables", item, r"(\w+)\s*=\s*([\w|]+)", "radix=4").groups()
-        tunables[name] = tuple(int(c) if c.isdigit() else c for c in choices.split("|"))
-    limits = matched("participants", declared["participants"], r"(\d+)\s*\.\.\s*(\d+)", "1..1024")
-    if not 1 <= int(limits[1]) <= int(limits[2]):
-        raise LabError(f"{path}: `participants: {limits[0]}` must run upwards, from 1 or more")
-    backends = declared["backends"].replace(",", " ").split()
+    text, folder = read_source(path), path.parent.name
+    code = _STRING_OR_COMMENT.sub(r"\1", text)
+    declared = {key: default for key, (default, _) in _DECLARATIONS.items()}
+    declared["family"] = folder if folder in FAMILIES else "grid"
+    declared["launch"] = "cooperative" if "this_grid" in code else "plain"
+    declared |= _declarations(path, text, code)
+    first, last = map(int, declared["participants"].split(".."))
+    if not 1 <= first <= last:
+        raise LabError(f"{path}: `participants: {first}..{last}` must run upwards, from 1 or more")
+    tunables = {
+        name: tuple(int(c) if c.isdigit() else c for c in choices.split("|"))
+        for name, choices in re.findall(_TUNABLE, declared["tunables"])
+    }
     return Header(
-        name=f"{path.parent.name}/{path.stem}" if shipped else path.stem,
+        name=f"{folder}/{path.stem}" if path.parent == include_dir() / folder else path.stem,
         path=path,
-        summary=declared["summary"],
-        family_name=one_of("family", declared["family"], FAMILIES),
-        type=matched("type", declared["type"] or _only_type(path, text), r"[\w:]+", "Mine")[0],
-        orders=one_of("orders", declared["orders"], ORDERS),
-        backends=tuple(one_of("backends", backend, BACKENDS) for backend in backends),
-        min_arch=int(matched("min_arch", declared["min_arch"], r"(?:sm_)?(\d+)a?", "sm_80")[1]),
-        participants=range(int(limits[1]), int(limits[2]) + 1),
-        grid_size=one_of("grid_size", declared["grid_size"], ("any", "fixed")),
+        family_name=declared["family"],
+        type=_type_name(path, code, declared["type"], bool(tunables)),
+        backends=tuple(re.findall("cuda|hip", declared["backends"]) or ["cuda"]),
+        min_arch=int(declared["min_arch"].strip("sm_a")),
+        participants=range(first, last + 1),
+        dimensions=int(declared["dimensions"]),
         tunables=tunables,
-        launch=one_of("launch", declared["launch"], LAUNCHES),
-        needs=declared["needs"],
         options=options,
+        **{k: declared[k] for k in ("summary", "orders", "grid_size", "zeroed", "launch", "needs")},
     )
-
-
-def _only_type(path: Path, text: str) -> str:
-    names = _OUTER_TYPE.findall(text)
-    if "Barrier" in names:
-        return "Barrier"
-    if len(names) != 1:
-        found = f"it defines {', '.join(names)}" if names else "it defines no struct or class"
-        raise LabError(f"{path}: {found}; name the barrier with a line `// type: Name`")
-    return str(names[0])
 
 
 def shipped_paths() -> dict[str, Path]:
@@ -145,13 +154,12 @@ def shipped_paths() -> dict[str, Path]:
 
 def find(selection: Selection = "*", options: Options = ()) -> list[Header]:
     """Headers by name, glob or path, in the order asked for and once each."""
-    shipped, read = shipped_paths(), partial(read_header, options=compiler_options(options))
+    shipped, options = shipped_paths(), compiler_options(options)
     found: dict[str, Header] = {}
     for item in [selection] if isinstance(selection, str | Path) else selection:
         paths = [path for name, path in shipped.items() if fnmatchcase(name, str(item))]
-        for header in map(read, paths or [_path_of(str(item), shipped)]):
-            other = found.setdefault(header.name, header)
-            if other.path != header.path:
+        for header in (read_header(p, options) for p in paths or [_path_of(str(item), shipped)]):
+            if (other := found.setdefault(header.name, header)).path != header.path:
                 raise LabError(f"{other.path} and {header.path} share a name: rename one")
     if not found:
         raise LabError("no barrier was named")
@@ -159,8 +167,7 @@ def find(selection: Selection = "*", options: Options = ()) -> list[Header]:
 
 
 def _path_of(item: str, shipped: Mapping[str, Path]) -> Path:
-    path = Path(item).expanduser()
-    if path.is_file():
+    if (path := Path(item).expanduser()).is_file():
         return path
     if item.removesuffix(".cuh") in shipped:
         return shipped[item.removesuffix(".cuh")]
@@ -183,10 +190,3 @@ def describe(header: Header) -> dict[str, str]:
         "participants": f"{limits[0]}..{limits[-1]} {header.family.participants_are}",
         "tunables": ", ".join(f"{k}={'|'.join(map(str, v))}" for k, v in header.tunables.items()),
     }
-
-
-def barriers(selection: Selection = "*") -> pd.DataFrame:
-    """The catalogue: one row for each barrier that `selection` names."""
-    import pandas as pd  # slow to import, and the command line lists without it
-
-    return pd.DataFrame(map(describe, find(selection)))
