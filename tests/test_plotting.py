@@ -22,7 +22,7 @@ def test_a_line_holds_its_barriers_times_and_the_figure_names_card_and_date():
     ax = bl.plot(table, x="participants")
     counter = table[table["barrier"] == "grid/counter"].sort_values("participants")
     assert list(lines(ax)["grid/counter"].get_ydata()) == list(counter["median_ns"])
-    assert (ax.get_xlabel(), ax.get_ylabel()) == ("blocks", "time a round (ns)")
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("blocks", "latency per round (ns)")
     assert ax.figure.get_supxlabel().startswith("Test Card · 2020-02-03")
     assert ax.figure._repr_mimebundle_()["text/csv"].count("\n") == 7
 
@@ -30,22 +30,25 @@ def test_a_line_holds_its_barriers_times_and_the_figure_names_card_and_date():
 def test_other_axes_become_panels_and_tunables_lines():
     table = fake_gpu.sweep(PAIR, participants=[2, 8], skew_ns=[0, 100], backoff_ns=[0, 50])
     panels = bl.plot(table).figure.axes
-    assert [ax.get_title("left") for ax in panels] == ["skew_ns = 0", "skew_ns = 100"]
+    assert [ax.get_title("left") for ax in panels] == [
+        "0 ns of arrival skew",
+        "100 ns of arrival skew",
+    ]
     assert set(lines(panels[0])) == {
-        "grid/cooperative",
-        "grid/counter, backoff_ns=0",
-        "grid/counter, backoff_ns=50",
+        "grid/cooperative (grid.sync)",
+        "grid/counter, 0 ns of sleep between polls",
+        "grid/counter, 50 ns of sleep between polls",
     }
 
 
-def test_a_barrier_keeps_its_look_and_differs_from_its_family():
+def test_the_tuned_barrier_keeps_its_look_and_no_two_look_alike():
     def looks(barriers):
         drawn = lines(bl.plot(fake_gpu.sweep(barriers, participants=[2, 8])))
         return {name: (line.get_color(), line.get_marker()) for name, line in drawn.items()}
 
     family = looks(["grid/*", "launch/*"])
     assert len(set(family.values())) == len(family)
-    assert looks("grid/counter")["grid/counter"] == family["grid/counter"]
+    assert looks("grid/tuned")["grid/tuned"] == family["grid/tuned"]
 
 
 def test_labels_say_what_orders_less_is_stale_or_failed():
@@ -54,8 +57,11 @@ def test_labels_say_what_orders_less_is_stale_or_failed():
     table = table.assign(stale=is_counter, orders=table["orders"].mask(is_counter, "nothing"))
     table.loc[0, ["status", "median_ns"]] = "hung", None
     ax = bl.plot(table, x="participants")
-    assert set(lines(ax)) == {"grid/cooperative", "grid/counter (orders nothing; stale)"}
-    assert "hung at some points: grid/counter" in ax.figure.get_supxlabel()
+    assert set(lines(ax)) == {
+        "grid/cooperative (grid.sync)",
+        "grid/counter (orders nothing; stale)",
+    }
+    assert "hung at some points: grid/counter" in ax.figure.get_supxlabel().replace("\n", " ")
 
 
 def test_one_point_gives_dots_and_any_name_can_be_drawn():
@@ -64,7 +70,7 @@ def test_one_point_gives_dots_and_any_name_can_be_drawn():
     ax.figure.canvas.draw()
     assert len(ax.get_yticklabels()) == 2
     table = fake_gpu.sweep(PAIR, participants=[2, 8]).replace({"grid/counter": "_mine"})
-    assert len(bl.plot(table).get_legend().get_texts()) == 2
+    assert len(bl.plot(table).figure.legends[0].get_texts()) == 2
 
 
 def test_nothing_to_draw_is_an_error_with_its_cause():

@@ -1,110 +1,102 @@
-"""What every figure has in common: a barrier's colour and label, units, and the stamp."""
+"""What every figure has in common: a barrier's colour and label, words, units, and the stamp."""
 
+import re
+import textwrap
+import tomllib
 import zlib
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from .results.csv_text import to_csv
-from .spec.catalogue import ORDERS, shipped_paths
+from .spec.catalogue import ORDERS
 from .spec.families import FAMILIES
 
+WORDS = tomllib.loads((Path(__file__).parent / "plot/words.toml").read_text(encoding="utf-8"))
 # From the colour-blind-safe palettes of Okabe and Ito, and of Tol. The marker differs too.
 BASELINE, TUNED = "#000000", "#d55e00"
-_COLOURS = (
-    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9"),
-    *("#882255", "#999933", "#332288", "#888888"),
-)
-_MARKERS = "sD^vPX<>ph"
-_TITLES = {
-    "median_ns": "time a round (ns)",
-    "p99_ns": "99th percentile of a round (ns)",
-    "cycles": "time a round (SM cycles)",
-    "p99_cycles": "99th percentile of a round (SM cycles)",
-    "ratio": "speed against the baseline (×)",
-    "gb_per_s": "bandwidth (GB/s)",
-    "threads": "threads a block",
-    "skew_ns": "arrival skew (ns)",
-    "work_ns": "work between arrive and wait (ns)",
-    "grids": "barriers at once",
-}
+_COLOURS = ("#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#882255", "#999933", "#777777")
+_MARKERS = "sD^vPX<>p"
 
 
 def looks(names: Iterable[str]) -> dict[str, dict[str, str]]:
-    """Each barrier's `color` and `marker`. A shipped barrier's are the same in every figure."""
-    names, shipped = list(dict.fromkeys(names)), list(shipped_paths())
-    fixed = {name: TUNED for name in shipped if name.endswith("/tuned")}
-    # Launches are drawn beside grid barriers, whose baseline is the one to stand out.
-    fixed |= {each.baseline: BASELINE for each in FAMILIES.values() if not each.is_kernel_boundary}
-    fixed |= {"tuned": TUNED, "grid.sync": BASELINE}  # whole programs that are built on them
-    others = [name for name in shipped if name not in fixed]
-    found = {}
-    for name in sorted(names, key=lambda name: (name not in shipped, name)):
-        if name in fixed:
-            peers = sorted(peer for peer in fixed if fixed[peer] == fixed[name])
-            marker = "o" if name.startswith("grid/") else _MARKERS[peers.index(name) % 10]
-            found[name] = {"color": fixed[name], "marker": marker}
-            continue
-        index = others.index(name) if name in others else zlib.crc32(name.encode())
-        free = {*_COLOURS} - {look["color"] for look in found.values()}
-        while name not in others and free and _COLOURS[index % len(_COLOURS)] not in free:
-            index += 1
-        found[name] = {"color": _COLOURS[index % len(_COLOURS)], "marker": _MARKERS[index % 10]}
+    """Each name's `color` and `marker`: the same in every figure, unless two would look alike."""
+    baselines = {each.baseline for each in FAMILIES.values() if not each.is_kernel_boundary}
+    found: dict[str, dict[str, str]] = {}
+    for name in sorted({*names}):
+        index = zlib.crc32(name.encode())
+        colours = [_COLOURS[(index + step) % len(_COLOURS)] for step in range(len(_COLOURS))]
+        markers = [_MARKERS[(index + step) % len(_MARKERS)] for step in range(len(_MARKERS))]
+        if is_tuned(name) or name in (*baselines, "grid.sync"):
+            colours.insert(0, TUNED if is_tuned(name) else BASELINE)
+            markers.insert(0, "o")
+        colour = min(colours, key=[look["color"] for look in found.values()].count)
+        taken = [look["marker"] for look in found.values() if look["color"] == colour]
+        found[name] = {"color": colour, "marker": min(markers, key=taken.count)}
     return found
 
 
+def is_tuned(name: str) -> bool:
+    """Whether this is a recommended primitive, or a whole program that is built on them."""
+    return name.rpartition("/")[2].partition(" ")[0] == "tuned"
+
+
 def labels(table: pd.DataFrame) -> dict[str, str]:
-    """Each barrier's name, and whether it orders less than another in the table or is stale."""
+    """Each barrier's name, what people know it as, and whether it orders less or is stale."""
     strongest = max(set(table.get("orders", ())) & {*ORDERS}, key=ORDERS.index, default=ORDERS[0])
     found = {}
     for name, rows in table.groupby("barrier", sort=False):
         weaker = set(rows.get("orders", ())) & {*ORDERS[: ORDERS.index(strongest)]}
-        marks = [f"orders {each}" for each in sorted(weaker)]
-        marks += ["stale"] * any(rows.get("stale", ()))
-        found[name] = literal(f"{name} ({'; '.join(marks)})" if marks else name)
+        marks = [WORDS["contenders"].get(name, "").replace("`", "")]
+        marks += [f"orders {each}" for each in sorted(weaker)]
+        marks.append("stale" if any(rows.get("stale", ())) else "")
+        found[name] = f"{name} ({'; '.join(filter(None, marks))})" if any(marks) else name
     return found
 
 
-def literal(text: str) -> str:
-    """Keeps matplotlib from reading a name as mathematics, or hiding it for its underscore."""
-    return "\N{ZERO WIDTH SPACE}" * text.startswith("_") + text.replace("$", r"\$")
+def literal(text: str, width: int = 200) -> str:
+    """Wraps text, and keeps matplotlib from reading it as mathematics or hiding a `_name`."""
+    return re.sub("^_", "\N{ZERO WIDTH SPACE}_", textwrap.fill(text, width).replace("$", r"\$"))
+
+
+def as_text(words: object) -> str:
+    """Markdown that shows exactly these words, on one line."""
+    return re.sub(r"[\\`*_\[\]<>#|&~$!]", r"\\\g<0>", " ".join(str(words).split()))
 
 
 def axis_title(column: str, table: pd.DataFrame) -> str:
     if column == "participants":
-        families = {name.split("/")[0] for name in table["barrier"]} & {*FAMILIES}
+        families = {name.split("/")[0] for name in table.get("barrier", ())} & {*FAMILIES}
         kinds = {FAMILIES[family].participants_are for family in families}
         return kinds.pop() if len(kinds) == 1 else column
-    stem, _, unit = column.rpartition("_")
-    has_unit = stem and unit in ("ns", "us", "ms", "bytes", "cycles")
-    title = literal(f"{stem} ({unit})" if has_unit else column).replace("_", " ")
-    return _TITLES.get(column, title)
+    title = re.sub(r"_(ns|us|ms|bytes|cycles)$", r" (\1)", column).replace("(us)", "(µs)")
+    return str(WORDS["columns"].get(column, title.replace("_", " ")))
 
 
-def number(value: float, _position: Any = None) -> str:
+def number(value: Any, _position: object = None) -> str:
+    """A number to three digits or to the unit, or a word as people say it."""
+    if isinstance(value, str | bool):
+        return str(WORDS["values"].get(value, value))
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
-def plain_ticks(axis: Axis) -> None:
-    """1,000 rather than 10³, with ticks between the decades if there are few of them."""
-    if axis.get_scale() == "log":
-        low, high = sorted(axis.get_view_interval())
-        steps = (1,) if high / low > 300 else (1, 2, 5) if high / low > 8 else (1, 1.5, 2, 3, 5, 7)
-        axis.set_major_locator(LogLocator(subs=steps) if high / low > 3 else MaxNLocator(6))
-        axis.set_minor_formatter(NullFormatter())
-    axis.set_major_formatter(FuncFormatter(number))
+def quantity(column: str, value: Any, table: pd.DataFrame) -> str:
+    """One value of an axis, such as "132 blocks", "500 ns of arrival skew" or "operation: sum"."""
+    title, _, unit = axis_title(column, table).removesuffix(")").partition(" (")
+    if isinstance(value, str | bool):
+        return f"{title}: {number(value)}"
+    if value == 1 and not unit:
+        title = re.sub(r"s\b", "", title, count=1)
+    return f"{number(value)} {unit} of {title}" if unit else f"{number(value)} {title}"
 
 
-def tidy(ax: Axes) -> None:
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.grid(color="#e6e6e6", linewidth=0.7)
-    ax.set_axisbelow(True)
-    ax.tick_params(labelsize=9)
+def is_doubtful(table: pd.DataFrame) -> pd.Series:
+    """Which rows were noisy, or were timed while the clock moved."""
+    notes = table.get("note", pd.Series("", table.index))
+    return notes.astype(str).str.contains("noisy|clock moved", na=False)
 
 
 def stamp(figure: Figure, table: pd.DataFrame, remark: str = "") -> None:
@@ -113,13 +105,7 @@ def stamp(figure: Figure, table: pd.DataFrame, remark: str = "") -> None:
     parts = [", ".join(dict.fromkeys(table.get("device", ()))), date, remark]
     if any(table.get("stale", ())):
         parts.append("stale: the source has changed since")
-    text = literal(" · ".join(filter(None, parts)))
-    figure.supxlabel(text, x=0.01, ha="left", fontsize=8, color="#555555", wrap=True)
-    axes = figure.axes[0]
-    titles = [figure.get_suptitle(), axes.get_title("left"), axes.get_title(), axes.get_ylabel()]
-    about = next(filter(None, titles), axes.get_xlabel())
-
-    def bundle(**_: object) -> dict[str, str]:
-        return {"text/csv": to_csv(table), "text/plain": f"{about}. {text}"}
-
-    figure._repr_mimebundle_ = bundle  # type: ignore[attr-defined]
+    text = " · ".join(filter(None, parts))
+    wrapped = literal(text, int(13 * figure.get_figwidth()))
+    figure.supxlabel(wrapped, x=0.01, ha="left", fontsize=9.5, color="#555555")
+    figure._repr_mimebundle_ = lambda **_: {"text/plain": text, "text/csv": to_csv(table)}  # type: ignore[attr-defined]
