@@ -1,35 +1,28 @@
-// The applications as a graph of kernels, one for each pass, chained by dependent launch.
+// The solvers as a graph of kernels, one for each pass.
 #pragma once
 
-#include "../platform/arithmetic.cuh"
-#include "../platform/dependent_launch.cuh"
+#include "../../platform/arithmetic.cuh"
 #include "passes.cuh"
 
 namespace bl::apps {
 
-// When a kernel lets the next one start. Which is quickest depends on the grid.
-enum Trigger { at_start, after_wait, at_exit };
-
-template <Trigger trigger> struct OnGraph {
-  BL_DEVICE static void begin_step(const Problem& problem, u32 kernel) {
-    // Reading both ends of the parameters here takes their cache misses off the critical path.
-    if (problem.state == nullptr || kernel > 2 * problem.steps) trap();
-    if (trigger == at_start) launch_dependents();
-    wait_for_prior_grid();
-    if (trigger == after_wait) launch_dependents();
-  }
-};
+template <class Way> BL_DEVICE void begin_step(const Problem& problem, u32 kernel) {
+  // Reading both ends of the parameters here takes their cache misses off the critical path.
+  if (problem.state == nullptr || kernel > 2 * problem.steps) trap();
+  Way::start();
+  Way::wait();
+}
 
 template <class Way, class T, int rows, int columns> struct ChainedHeat {
   struct State {};
 
   BL_DEVICE static void run(const Problem& problem, u32 kernel) {
-    Way::begin_step(problem, kernel);
+    begin_step<Way>(problem, kernel);
     Passes<T, rows, columns>{problem}.heat(kernel);
   }
 };
 
-// A kernel leaves one partial sum a block. In the next, every warp adds them up in a fixed order.
+// A kernel leaves one partial sum per block. In the next, every warp adds them up in a fixed order.
 template <class Way, class T, int rows, int columns> struct ChainedCg {
   static constexpr u32 max_blocks = 8192, batch = 128;
   // What kernel k left, and what it made of its predecessor's, are at k % 4. Unused partials are 0.
@@ -51,10 +44,12 @@ template <class Way, class T, int rows, int columns> struct ChainedCg {
       const T rr = state.totals[(kernel - 1) % 4];
       return rr / last_total();
     };
-    Way::begin_step(problem, kernel);
+    begin_step<Way>(problem, kernel);
     const u32 step = (kernel - 1) / 2;
-    const T share = kernel == 0 ? passes.start()
-                    : kernel % 2 ? passes.turn_direction(step, beta) : passes.advance(step, alpha);
+    T share;
+    if (kernel == 0) share = passes.start();
+    else if (kernel % 2 == 1) share = passes.turn_direction(step, beta);
+    else share = passes.advance(step, alpha);
     leave(share, state.partials[kernel % 4][blockIdx.x]);
   }
 

@@ -1,4 +1,4 @@
-// The applications as passes over fields in global memory, for a persistent kernel or a graph.
+// The solvers as passes over fields in global memory, for a persistent kernel or a graph.
 #pragma once
 
 #include "patch.cuh"
@@ -31,7 +31,7 @@ template <class T, int rows, int columns> struct Passes {
     });
   }
 
-  // p = r + beta p, with the rim computed and not waited for. Gives a share of p.Ap.
+  // p = r + beta p, with the halo computed and not waited for. Gives a share of p.Ap.
   template <class Beta> BL_DEVICE T turn_direction(u32 step, Beta beta) const {
     return over_patches(beta, [&](u32 at, auto factor) {
       const Values r = read(problem.residual, at), old = read(turn(step + 1), at);

@@ -22,7 +22,7 @@ template <class Way, class T, int rows, int columns> struct ResidentCg {
     Values x, r = Values::read(problem.input, strip.corner, problem.pitch), p = r;
     T rr = sum.reduce(r.dot(r));
     for (u32 step = 0; step < problem.steps; ++step) {
-      strip.share_sides(p, step);
+      strip.share_columns(p, step);
       Values q = p.stencil();
       strip.send(q);
       const T alpha = rr / sum.reduce(p.dot(q));
@@ -32,7 +32,7 @@ template <class Way, class T, int rows, int columns> struct ResidentCg {
       const Values own_r = r.plus(-alpha, q);
       const T next_rr = sum.reduce(own_r.dot(own_r));
       strip.receive(q, peeks);
-      r = r.plus(-alpha, q);  // now with its rim
+      r = r.plus(-alpha, q);  // now with its halo
       x = x.plus(alpha, p);
       p = r.plus(next_rr / rr, p);
       rr = next_rr;

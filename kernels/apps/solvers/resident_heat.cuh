@@ -1,4 +1,4 @@
-// The heat equation with the field in registers: one exchange a step. Each way has the order of
+// The heat equation with the field in registers: one exchange per step. Each way has the order of
 // work and waiting that is quickest for it.
 #pragma once
 
@@ -15,7 +15,7 @@ template <class Way, class T, int rows, int columns> struct ResidentHeat {
     Values u = Values::read(problem.input, strip.corner, problem.pitch);
     for (u32 step = 0; step < problem.steps; ++step) {
       strip.send(u);
-      strip.share_sides(u, step);
+      strip.share_columns(u, step);
       strip.exchange.flip();
       if constexpr (Way::orders_memory) {  // the flip was a grid.sync, so every row is there
         strip.receive(u, strip.peek());

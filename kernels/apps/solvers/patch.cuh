@@ -1,7 +1,7 @@
 // A square field with zeros all round it, and the patch of it that one thread works on.
 #pragma once
 
-#include "../platform/platform.cuh"
+#include "../../platform/platform.cuh"
 
 #define BL_EACH(index, first, end) _Pragma("unroll") for (int index = first; index < end; ++index)
 #define BL_EACH_POINT(i, j) BL_EACH(i, 0, rows) BL_EACH(j, 0, columns)
@@ -21,7 +21,7 @@ struct Problem {
   u32 steps;
 };
 
-// Values in registers, with a rim for those of the neighbours. What is never used costs nothing.
+// Values in registers, with a halo for those of the neighbours. What is never used costs nothing.
 template <class T, int rows, int columns> class Patch {
  public:
   BL_DEVICE T& operator()(int i, int j) { return at_[i + 1][j + 1]; }
@@ -52,7 +52,7 @@ template <class T, int rows, int columns> class Patch {
     }
   }
 
-  // This plus a multiple of another, rim and all.
+  // This plus a multiple of another, halo and all.
   BL_DEVICE Patch plus(T factor, const Patch& other) const {
     Patch sum;
     BL_EACH(i, -1, rows + 1)

@@ -1,18 +1,18 @@
 // A field that stays in registers. A block holds a strip of whole rows, and its threads hold the
-// strip's patches, side by side. These are the ways in which a patch's rim is filled.
+// strip's patches, side by side. These are the ways in which a patch's halo is filled.
 #pragma once
 
-#include "../support/halo.cuh"
+#include "../../support/halo.cuh"
 #include "patch.cuh"
 
 namespace bl::apps {
 
 // Takes 4 * rows * 258 values of dynamic shared memory.
 template <class Way, class T, int rows, int columns> class Strip {
-  static constexpr u32 most_threads = 256, most_blocks = 256;
+  static constexpr u32 max_threads = 256, max_blocks = 256;
   using Values = Patch<T, rows, columns>;
   using Exchange =
-      typename Way::template Exchange<most_threads * columns * sizeof(T), T, most_blocks>;
+      typename Way::template Exchange<max_threads * columns * sizeof(T), T, max_blocks>;
 
  public:
   using State = typename Exchange::State;
@@ -25,7 +25,7 @@ template <class Way, class T, int rows, int columns> class Strip {
   }
 
   // Left and right, through shared memory. Steps alternate, so one block barrier is enough.
-  BL_DEVICE void share_sides(Values& u, u32 step) const {
+  BL_DEVICE void share_columns(Values& u, u32 step) const {
     const u32 first = step % 2 * 2 * rows, last = first + (columns > 1) * rows;
     BL_EACH(i, 0, rows) {
       edges(first + i)[0] = u(i, 0);
@@ -67,9 +67,9 @@ template <class Way, class T, int rows, int columns> class Strip {
     u(rows, column) = blockIdx.x + 1 == gridDim.x ? 0 : halo.after;
   }
 
-  BL_DEVICE static u32 item(int column) { return column * most_threads + threadIdx.x; }
+  BL_DEVICE static u32 item(int column) { return column * max_threads + threadIdx.x; }
   BL_DEVICE static T* edges(u32 edge) {
-    return reinterpret_cast<T*>(dynamic_shared()) + edge * (most_threads + 2) + 1 + threadIdx.x;
+    return reinterpret_cast<T*>(dynamic_shared()) + edge * (max_threads + 2) + 1 + threadIdx.x;
   }
 };
 

@@ -1,7 +1,7 @@
 // The rival that needs no grid barrier: one block does all the work.
 #pragma once
 
-#include "../support/block_fold.cuh"
+#include "../../support/block_fold.cuh"
 
 namespace bl::apps {
 

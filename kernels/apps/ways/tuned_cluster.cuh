@@ -1,9 +1,9 @@
 // How the solver's blocks meet when they are one cluster: its sums never leave shared memory.
 #pragma once
 
-#include "../cluster_allreduce/tuned.cuh"
-#include "../exchange/tuned.cuh"
-#include "../support/in_shared_memory.cuh"
+#include "../../cluster_allreduce/tuned.cuh"
+#include "../../exchange/tuned.cuh"
+#include "../../support/in_shared_memory.cuh"
 
 namespace bl::apps {
 

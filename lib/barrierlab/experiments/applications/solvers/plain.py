@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse
 import scipy.sparse.linalg
 
-from ...spec.errors import Unsupported
+from ....spec.errors import Unsupported
 
 __all__ = ["PLAIN_SOLVERS", "cupy"]
 

@@ -1,9 +1,9 @@
 // How the solver's blocks meet as one cluster: by cluster.sync, which serves the halos too.
 #pragma once
 
-#include "../cluster_allreduce/cooperative.cuh"
-#include "../exchange/cooperative.cuh"
-#include "../support/in_shared_memory.cuh"
+#include "../../cluster_allreduce/cooperative.cuh"
+#include "../../exchange/cooperative.cuh"
+#include "../../support/in_shared_memory.cuh"
 
 namespace bl::apps {
 

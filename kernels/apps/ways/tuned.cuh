@@ -1,9 +1,9 @@
 // How the applications' blocks meet: by the tuned headers.
 #pragma once
 
-#include "../allreduce/tuned.cuh"
-#include "../exchange/tuned.cuh"
-#include "../grid/tuned.cuh"
+#include "../../allreduce/tuned.cuh"
+#include "../../exchange/tuned.cuh"
+#include "../../grid/tuned.cuh"
 
 namespace bl::apps {
 

@@ -1,9 +1,9 @@
 // How the applications' blocks meet: by grid.sync. A sum's sync serves the halos too.
 #pragma once
 
-#include "../allreduce/cooperative.cuh"
-#include "../exchange/cooperative.cuh"
-#include "../grid/cooperative.cuh"
+#include "../../allreduce/cooperative.cuh"
+#include "../../exchange/cooperative.cuh"
+#include "../../grid/cooperative.cuh"
 
 namespace bl::apps {
 
