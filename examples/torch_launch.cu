@@ -4,6 +4,7 @@
 
 extern const long state_bytes[] = {sizeof(Grid::State), sizeof(Sum::State)};
 
-void launch_smooth(bl::LaunchShape shape, float* x, int steps, bl::StateMemory grid, bl::StateMemory sum) {
+void launch_smooth(bl::LaunchShape shape, float* x, int steps, bl::StateMemory grid,
+                   bl::StateMemory sum) {
   bl::safe_launch(smooth, shape, x, steps, grid, sum);
 }

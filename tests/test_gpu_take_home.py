@@ -39,15 +39,18 @@ def test_from_cupy():
     assert_prints_the_answer(sys.executable, EXAMPLES / "from_cupy.py")
 
 
+@pytest.mark.nvidia
 def test_from_nvcc(tmp_path):
     assert_prints_the_answer(nvcc(EXAMPLES / "from_nvcc.cu", tmp_path))
 
 
+@pytest.mark.nvidia
 def test_from_torch():
     pytest.importorskip("torch")
     assert_prints_the_answer(sys.executable, EXAMPLES / "from_torch.py")
 
 
+@pytest.mark.nvidia
 def test_the_cuda_launch_refuses_and_launches_nothing(tmp_path):
     built = nvcc(Path(__file__).with_name("launch_refusals.cpp"), tmp_path)
     lines = subprocess.check_output([built], text=True).splitlines()

@@ -12,7 +12,7 @@ BL_DEVICE u32 block_rank() {
 }
 BL_DEVICE u32 grid_blocks() { return gridDim.x * gridDim.y * gridDim.z; }
 
-// Meets and orders memory among all threads of the block.
+// A barrier for all threads of the block, which orders memory among them.
 BL_DEVICE void sync_block() { __syncthreads(); }
 
 // The block's one uninitialised T in shared memory.

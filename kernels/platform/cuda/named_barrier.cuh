@@ -1,5 +1,5 @@
 // The block's 16 hardware barriers. Whole warps take part, and `threads` counts all their lanes.
-// These are the unaligned forms, so warps with different roles may meet from different branches.
+// These are the unaligned forms, so warps with different roles may arrive from different branches.
 #pragma once
 
 #include "core.cuh"

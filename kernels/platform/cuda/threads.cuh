@@ -1,4 +1,4 @@
-// Who a thread is, how a block and a warp meet, and the clocks.
+// Thread indices, block and warp barriers, shuffles and clocks.
 #pragma once
 
 #include "../types.cuh"
@@ -18,7 +18,7 @@ namespace bl {
 // Warp operations take `lanes`, the number of leading lanes that call them, for partial warps.
 BL_DEVICE u32 lane_mask(u32 lanes) { return ~0u >> (32 - lanes); }
 
-// Meets and orders memory among those lanes.
+// A barrier for those lanes, which orders memory among them.
 BL_DEVICE void sync_warp(u32 lanes = 32) { __syncwarp(lane_mask(lanes)); }
 
 // These exchange registers and order no memory.

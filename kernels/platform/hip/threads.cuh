@@ -1,4 +1,4 @@
-// Who a thread is, how a block and a wave meet, and the clocks.
+// Thread indices, block and wave barriers, shuffles and clocks.
 #pragma once
 
 #include "../types.cuh"
