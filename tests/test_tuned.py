@@ -48,7 +48,9 @@ def test_any_terms_sum_right_even_when_most_cancel(float_sum, dtype, data):
 
 
 # The checker's grids are small, so these split into shards from four blocks on.
-SHARDED_GRID = '#include "grid/tuned.cuh"\nusing Sharded = bl::grid::Meeting<true, 3>;\n'
+SHARDED_GRID = """#include "grid/tuned.cuh"
+using Sharded = bl::grid::MirroredBarrier<true, bl::ShardLayout<3>>;
+"""
 UNUSUAL = {
     "sharded grid": SHARDED_GRID + "using Barrier = Sharded;",
     "sharded sum": """// family: allreduce

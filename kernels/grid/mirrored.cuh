@@ -1,4 +1,4 @@
-// summary: One counter on each side of the L2: arrive at both, poll the near one.
+// summary: One counter in each L2 partition: arrive at both, poll the near one.
 // type: bl::grid::MirroredCounter
 // orders: all memory
 // backends: cuda hip host
@@ -11,6 +11,6 @@
 namespace bl::grid {
 
 // grid/tuned, never split into shards.
-using MirroredCounter = Meeting<true, tally::max_members>;
+using MirroredCounter = MirroredBarrier<true, ShardLayout<tally::max_members>>;
 
 }  // namespace bl::grid

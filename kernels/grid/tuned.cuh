@@ -1,4 +1,4 @@
-// summary: The recommended grid barrier: one fence, then counters mirrored on both sides of the L2.
+// summary: The recommended grid barrier: one fence, then counters mirrored in both L2 partitions.
 // type: bl::grid::Tuned
 // orders: all memory
 // backends: cuda hip host
@@ -6,66 +6,59 @@
 // participants: 1..65535
 #pragma once
 
-#include "../support/counter_board.cuh"
-#include "../support/tally.cuh"
+#include "../support/mirrored_tallies.cuh"
 
 namespace bl::grid {
 
-template <bool orders_memory, u32 crowd = blocks_a_counter<orders_memory>> class Meeting {
-  using Board = CounterBoard<u32, crowd, orders_memory>;
-
+template <bool orders_memory, class Layout, class Threads = WholeBlock, class Blocks = WholeGrid>
+class MirroredBarrier {
  public:
-  using State = typename Board::State;
+  using State = TallyPages;
   static constexpr u32 max_blocks = tally::max_members;
 
-  // This block's shard cannot end the round without it, so its tally still names the round.
-  BL_DEVICE explicit Meeting(State* state)
-      : board_(state),
-        signals_(uniform_warp_rank() == 0 && grid_blocks() > 1),
-        share_(pin(tally::share(board_.place_in_shard(), board_.members(board_.own_shard())))) {
-    if (signals_) goal_ = tally::round_start(load<Scope::device>(board_.target()));
-  }
-  Meeting(const Meeting&) = delete;  // a copy would count rounds of its own
-
-  // The counter that was polled may be ahead of the one that the next object will start from.
-  BL_DEVICE ~Meeting() {
-    if (signals_) warp_wait_until<Scope::device>(board_.target(), Reached{}, goal_);
-  }
+  // Touches no memory, so it may run while an earlier kernel still uses the state.
+  BL_DEVICE explicit MirroredBarrier(State* state, Threads threads = {}, Blocks blocks = {})
+      : threads_(threads),
+        tallies_(state, blocks.rank(), blocks.size()),
+        signals_(in_first_warp(threads) && blocks.size() > 1) {}
+  MirroredBarrier(const MirroredBarrier&) = delete;  // a copy would count rounds of its own
 
   BL_DEVICE void arrive() {
-    sync_block();  // one warp speaks for the block, once all of it has written
-    if (signals_) signal();
+    typename Tallies::Snapshot snapshot;
+    if (signals_) snapshot = tallies_.template prefetch<snapshot_order>();
+    threads_.sync();  // one warp signals for the block, once all of it has written
+    if (!signals_) return;
+    if (orders_memory) fence<Scope::device, Order::release>();  // writes land before the arrival
+    tallies_.arrive(snapshot);
   }
 
   BL_DEVICE void wait() {
-    if (signals_) watch();
-    sync_block();
+    if (signals_) tallies_.template wait<poll_order>();
+    threads_.sync();
   }
 
   BL_DEVICE void sync() {
-    sync_block();
-    if (signals_) signal(), board_.pause(), watch();
-    sync_block();
+    arrive();
+    if (signals_) tallies_.pause();
+    wait();
   }
 
  private:
-  BL_DEVICE void signal() {
-    if (orders_memory) fence<Scope::device, Order::release>();  // writes land before the arrival
-    board_.count_in(share_);
-    board_.learn();
-    goal_ += tally::round;
-  }
+  using Tallies = MirroredTallies<Layout>;
+  // Later reads must skip lines that were cached before the round.
+  static constexpr Order poll_order = orders_memory ? Order::acquire : Order::relaxed;
+  // The round must be read before the arrival can end it. Without a fence, the load sees to that.
+  static constexpr Order snapshot_order = orders_memory ? Order::relaxed : Order::acquire;
 
-  BL_DEVICE void watch() {
-    board_.await(Reached{}, goal_);
-    if (orders_memory) fence<Scope::device, Order::acquire>();  // later reads skip old cached lines
-  }
-
-  Board board_;
+  Threads threads_;
+  Tallies tallies_;
   bool signals_;
-  u32 share_, goal_ = 0;
 };
 
-using Tuned = Meeting<true>;
+// Fences spread the arrivals out in time, so one counter serves more blocks than it would without.
+template <class Threads = WholeBlock, class Blocks = WholeGrid>
+using TunedFor = MirroredBarrier<true, ShardLayout<350>, Threads, Blocks>;
+
+using Tuned = TunedFor<>;
 
 }  // namespace bl::grid

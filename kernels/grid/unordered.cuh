@@ -1,4 +1,4 @@
-// summary: Meets as grid/tuned does, with no fences: it says when, and nothing about data.
+// summary: grid/tuned without its fences: it says that all have arrived, and nothing about data.
 // type: bl::grid::Unordered
 // orders: nothing
 // backends: cuda hip host
@@ -10,6 +10,9 @@
 
 namespace bl::grid {
 
-using Unordered = Meeting<false>;
+template <class Threads = WholeBlock, class Blocks = WholeGrid>
+using UnorderedFor = MirroredBarrier<false, ShardLayout<176>, Threads, Blocks>;
+
+using Unordered = UnorderedFor<>;
 
 }  // namespace bl::grid

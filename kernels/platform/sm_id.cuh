@@ -16,7 +16,16 @@ constexpr u32 l2_partitions = 2;
 BL_DEVICE u32 sm_id() {
   u32 id = 0;
 #if defined(__CUDA_ARCH__) && !defined(__HIP__) && !defined(BL_HOST)
-  asm("mov.u32 %0, %%smid;" : "=r"(id));
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(id));
+#endif
+  return id;
+}
+
+// The same as `lane_rank`, but read anew at each call, so that rare code holds no register for it.
+BL_DEVICE u32 lane_id() {
+  u32 id = lane_rank();
+#if defined(__CUDA_ARCH__) && !defined(__HIP__) && !defined(BL_HOST)
+  asm volatile("mov.u32 %0, %%laneid;" : "=r"(id));
 #endif
   return id;
 }

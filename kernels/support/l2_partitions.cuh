@@ -32,6 +32,14 @@ template <class Word> BL_DEVICE Word* in_partition(Word* word, u32 partition) {
   return word + partition * (l2_page_bytes / sizeof(Word));
 }
 
+// These two take a word in either partition.
+template <class Word> BL_DEVICE Word* in_other_partition(Word* word) {
+  return reinterpret_cast<Word*>(reinterpret_cast<u64>(word) ^ l2_page_bytes);
+}
+template <class Word> BL_DEVICE Word* in_first_partition(Word* word) {
+  return reinterpret_cast<Word*>(reinterpret_cast<u64>(word) & ~u64(l2_page_bytes));
+}
+
 // The quickest round trips that one SM has timed to one pair of pages. Zero has timed none.
 struct L2Route {
   static constexpr u32 enough_probes = 4;
@@ -78,7 +86,6 @@ struct L2PartitionProbe {
   // traffic, and call this while no poll could succeed yet.
   template <class Word> BL_DEVICE L2Route refine(L2Route known, Word* word) {
     if constexpr (l2_partitions == 1) return {};
-#pragma unroll 1  // which spares registers
     for (u32 partition = 0; partition < l2_partitions; ++partition)
       known.record(partition, round_trip_cycles(in_partition(word, partition)));
     known.count_probe();

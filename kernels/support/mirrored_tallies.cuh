@@ -1,0 +1,140 @@
+// The tallies of a grid barrier, as a block's first warp sees them.
+//
+// Every tally stands in both L2 partitions: a block adds to both, and polls the near one. In a
+// large grid it adds to every copy of its own shard, and polls one copy of every shard, a lane for
+// each. Lane 0 polls the block's own shard.
+#pragma once
+
+#include "../platform/pin.cuh"
+#include "participants.cuh"
+#include "shard_layout.cuh"
+#include "tally.cuh"
+
+namespace bl {
+
+// A page for each tally, because one page reaches only a few of the L2's slices.
+using TallyPages = MirroredMemory<16 * l2_page_bytes>;
+
+template <class Layout> class MirroredTallies {
+ public:
+  struct Snapshot {
+    u32 near = 0, far = 0;
+    L2Route route;
+  };
+
+  BL_DEVICE MirroredTallies(TallyPages* pages, u32 block, u32 blocks) : layout_{blocks} {
+    u32 page = unsharded_page, share = tally::share(block, blocks);
+    if (layout_.sharded()) {
+      const u32 bits = layout_.shard_bits(), shards = 1 << bits, member = block >> bits;
+      share = tally::share(member, ((blocks - block % shards - 1) >> bits) + 1);
+      page = first_page() + (block + lane_rank()) % shards * 2;
+      if (layout_.copied()) page += member % 2;
+    }
+    near_ = pages->at<u32>(0) + page * tally_stride;
+    share_ = pin(lane_rank() == 0 ? share : 0);
+  }
+
+  // Call before the fence. These loads are not needed until after it, so they travel with it.
+  template <Order order> BL_DEVICE Snapshot prefetch() const {
+    if (!needs_refresh_) return {};
+    Snapshot now;
+    now.near = now.far = load<Scope::device, poll_load_order<order>>(near_);
+    if constexpr (l2_partitions == 2)
+      now.far = load<Scope::device, poll_load_order<order>>(in_other_partition(near_));
+    now.route = probe().route();
+    finish_poll<Scope::device, order>();
+    return now;
+  }
+
+  BL_DEVICE void arrive(Snapshot before) {
+    if (share_ != 0) {
+      add_to_both(near_);
+      if (layout_.copied()) add_to_both(on_page(page() ^ 1));
+    }
+    if (needs_refresh_) refresh(before);
+    goal_ += tally::round;
+    if (warp_all(probes_are_due(), warp_size())) needs_refresh_ = true;
+  }
+
+  // A poll that leaves before the arrivals have landed costs a round trip, and slows them.
+  BL_DEVICE void pause() const {
+    if (layout_.pause_eighths() == 0) return;
+    // Unlike `spin_for`, this lets the compiler see that the warp stays converged.
+    for (const u32 start = cycles(); !warp_all(cycles() - start >= pause_cycles_, warp_size());) {}
+  }
+
+  template <Order order> BL_DEVICE void wait() {
+    if (layout_.sharded()) wait_for_shards<order>();
+    else warp_wait_until<Scope::device, order>(near_, Reached{}, goal_);
+  }
+
+ private:
+  // Page n has its tally on line n, then lines to probe, then its routes. A shard's two copies are
+  // on neighbouring pages.
+  static constexpr u32 line_words = l2_line_bytes / sizeof(u32);
+  static constexpr u32 tally_stride = TallyPages::pair_bytes / sizeof(u32) + line_words;
+  static constexpr u32 probe_lines = 8, max_shards = 4, unsharded_page = 13;
+  static constexpr u32 rounds_between_probes = 2048;
+
+  // Each layout has pages of its own, so that launches of any size can share a state.
+  BL_DEVICE u32 first_page() const {
+    if (layout_.shard_bits() == 2) return 0;
+    return layout_.copied() ? 8 : 12;
+  }
+
+  // Reading the page from the address spares registers.
+  BL_DEVICE u32 page() const { return u32(reinterpret_cast<u64>(near_)) / l2_line_bytes % 16; }
+  BL_DEVICE u32* on_page(u32 other) const {
+    return near_ + i32(other - page()) * i32(tally_stride);
+  }
+  BL_DEVICE u32* line_after_tally(u32 line) const {
+    return in_first_partition(near_) + (1 + line) * line_words;
+  }
+  BL_DEVICE L2PartitionProbe& probe() const {
+    return *reinterpret_cast<L2PartitionProbe*>(line_after_tally(probe_lines));
+  }
+
+  BL_DEVICE void add_to_both(u32* tally) const {
+    if (l2_partitions == 2) add<Scope::device>(in_other_partition(tally), share_);
+    add<Scope::device>(tally, share_);
+  }
+
+  // Rare probes mend a route that was timed beside heavy traffic.
+  BL_DEVICE bool probes_are_due() const {
+    return l2_partitions == 2 && goal_ / tally::round % rounds_between_probes < max_shards;
+  }
+
+  // Finds the round and the near partition, while no poll could succeed yet.
+  BL_DEVICE void refresh(Snapshot before) {
+    // The block's own shard cannot end this round without it, and one partition has ended the last.
+    const u32 latest = Reached{}(before.near, before.far) ? before.near : before.far;
+    goal_ = uniform(tally::round_start(latest));
+    // Shards take turns, because a warp's lanes cannot be timed apart.
+    const bool has_turn = (goal_ / tally::round - page() / 2) % max_shards == 0;
+    L2Route route = before.route;
+    if (has_turn && (!route.settled() || probes_are_due()))
+      route = probe().refine(route, line_after_tally(sm_id() % probe_lines) + lane_id());
+    near_ = in_partition(in_first_partition(near_), route.near_partition());
+    pause_cycles_ = route.far_cycles() * layout_.pause_eighths() / 8;
+    needs_refresh_ = !warp_all(route.settled(), warp_size());
+  }
+
+  // A poll takes as long as the slowest word that it asks for, so a lane that is done asks no more.
+  // A warp with too few lanes, in a tiny block or after an early return, visits each shard in turn.
+  template <Order order> BL_DEVICE void wait_for_shards() {
+    for (u32 visits = has_lanes(max_shards) ? 0 : max_shards;; --visits) {
+      lanes_wait_until<Scope::device, order>(near_, Reached{}, goal_);
+      if (visits == 0) return;
+      const bool flips_high_bit = visits % 2 == 1 && page() < 2 * max_shards;
+      near_ = on_page(page() ^ (flips_high_bit ? 4 : 2));
+    }
+  }
+
+  Layout layout_;
+  u32* near_;  // the tally that this lane polls
+  u32 share_;  // 0 except in lane 0
+  u32 goal_ = 0, pause_cycles_ = 0;
+  bool needs_refresh_ = true;
+};
+
+}  // namespace bl
