@@ -1,0 +1,37 @@
+// summary: CUTLASS's GenericBarrier, as stream-K uses it: arrive_inc and wait_eq.
+// type: bl::dependency::Cutlass
+// orders: all memory
+// backends: cuda
+// min_arch: sm_75
+// participants: 1..65535
+// tunables: max_waiters=32
+// needs: cutlass
+#pragma once
+
+#include <cutlass/barrier.h>
+
+#include "../support/signal_counts.cuh"
+
+namespace bl::dependency {
+
+// CUTLASS leaves it to the host to clear a flag. This counts on instead, which spares a launch.
+template <u32 max_waiters = 32> class Cutlass {
+ public:
+  using State = SignalCounts<max_waiters>;
+
+  BL_DEVICE explicit Cutlass(State* state) : state_(state) {}
+
+  BL_DEVICE void signal() { cutlass::Barrier::arrive_inc(&state_->sent, thread_rank(), 0); }
+
+  BL_DEVICE void wait(u32 signals, BlockSubset waiters = {0, 1}) {
+    const bool keeps_count = in_first_warp(WholeBlock{});
+    const u32 goal = keeps_count ? state_->goal(signals, waiters) : 0;
+    cutlass::Barrier::wait_eq(&state_->sent, thread_rank(), 0, goal);
+    if (keeps_count) state_->take_up_to(goal, waiters);
+  }
+
+ private:
+  State* state_;
+};
+
+}  // namespace bl::dependency
