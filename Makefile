@@ -45,7 +45,7 @@ lint: $(READY)
 	$(ENV_DIR)/bin/lint-imports
 
 lab: $(READY)
-	$(PYTHON) -m jupyterlab notebooks $(ARGS)
+	$(PYTHON) -m jupyterlab notebooks/00_start.ipynb $(ARGS)
 
 readme: $(READY)
 	$(PYTHON) -m barrierlab report --mode replay --readme README.md
