@@ -27,6 +27,7 @@ _HOMES = {
     "show": "headers.listing",
     "stamp": "style",
     "sweep": "run.sweep",
+    "whole_numbers": "spec.axes",
 }
 __all__ = list(_HOMES)
 

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +14,6 @@ import pandas as pd
 from IPython.core.getipython import get_ipython
 from IPython.display import display
 
-from .plot.chart import plot
 from .results import replay, store
 from .results.csv_text import from_csv, to_csv
 from .results.schema import FIXED, shown, sort, tabulate
@@ -27,6 +26,7 @@ from .spec.errors import LabError, require_choice
 from .spec.paths import include_dir
 from .spec.plan import parse_axes, plan
 from .spec.sources import Options, code_hash
+from .style import as_text
 
 MODES, PRESETS = ("auto", "measure", "replay"), ("full", "quick")
 _COMMON = ("mode", "preset", "results", "device", "run")
@@ -77,17 +77,20 @@ class Study:
         if card:
             self.card, self.preset = card, preset
             self.metadata = {**describe_run(card, seed), "preset": preset, "parameters": parameters}
-            self.say(f"**Measuring** on {card.name}, with the {preset} preset.")
+            self.say(f"**Measuring** on {as_text(card.name)}, with the {preset} preset.")
             return
         self.path = store.locate(name, self._place[0], device, run)
         self._recorded = store.read(self.path)
         self.metadata = self._recorded.attrs["metadata"]
         self.card = store.card_of(self.metadata, self.path)
         self.preset = self.metadata.get("preset", "full")
-        self.say(
-            f"**Replaying** results recorded on {self.card.name} on "
-            f"{str(self.metadata.get('date'))[:10]}, with the {self.preset} preset{why}."
-        )
+        # An earlier release's study made other sweeps, and its run should still be shown.
+        is_current = "finished_sections" in self.metadata and not self._recorded["stale"].any()
+        then = self.metadata.get("parameters", {})
+        self._strict = is_current or any(then.get(name) != v for name, v in parameters.items())
+        where = f"{self.card.name} on {str(self.metadata.get('date'))[:10]}"
+        how = as_text(f"{where}, with the {self.preset} preset{why}")
+        self.say(f"**Replaying** results recorded on {how.rstrip('.')}.")
 
     def pick(self, full: T, quick: T, given: T | None = None) -> T:
         """`given`, a notebook parameter, if it was set; else the value for this preset."""
@@ -101,22 +104,24 @@ class Study:
         headers = find(items, options)
         values = parse_axes(headers, axes)
         names = [header.name for header in headers]
+        trials = plan(headers, values, self.card)
         if self.measuring:
-            trials = plan(headers, values, self.card)
             if self.metadata["peers"] == "blocks of one GPU" and "transport" in values:
                 self.metadata |= describe_peers(trials)
             return self._finish(self._record(section, measure(trials, self.card, self.seed)), names)
-        recorded = self._section(section)
+        recorded, picked, absent = self._section(section), [], []
         known = {*recorded["barrier"]}
         for item in items:
-            if not known & {header.name for header in find(item)}:
+            if self._strict and not known & {header.name for header in find(item)}:
                 raise LabError(f"{item} was never recorded; recorded: {', '.join(sorted(known))}")
-        if new := [f"`{name}`" for name in names if name not in known]:
-            self.say(f"Not in the recorded run: {', '.join(new)}.")
-        headers = [header for header in headers if header.name in known]
-        rows = replay.rows_of_trials(recorded, plan(headers, values, self.card), values)
+        for name, group in groupby(trials, key=lambda trial: trial.header.name):
+            points = [{a: t.point[a] for a in values if a in t.point} for t in group]
+            own, strict = recorded[recorded["barrier"] == name], self._strict and name in known
+            found, missing = replay.rows_at(own, points, name, strict=strict)
+            picked += found
+            absent += [{"barrier": name, **point} for point in missing]
         hashes = {header.name: header.source_hash(self.card.backend) for header in headers}
-        return self._finish(self._marked(rows, hashes), names)
+        return self._finish(self._marked(recorded.loc[picked], hashes, absent), names)
 
     def table(
         self,
@@ -131,8 +136,16 @@ class Study:
         values = {name: [*map(_number, as_list(v))] for name, v in axes.items() if v is not None}
         source_hash = code_hash((include_dir() / source for source in sources), self.card.backend)
         if not self.measuring:
-            rows = replay.rows_at(self._section(section), values, section)
-            return self._finish(self._marked(rows, dict.fromkeys(rows["barrier"], source_hash)))
+            rows = self._section(section)
+            for axis, each in values.items():
+                points = ({axis: value} for value in each)
+                found, _ = replay.rows_at(rows, points, section, strict=self._strict)
+                # A row that leaves an axis empty holds for all of it.
+                rows = rows[rows.index.isin(found) | rows.reindex(columns=[axis])[axis].isna()]
+            hashes = dict.fromkeys(rows["barrier"], source_hash)
+            return self._finish(
+                self._marked(rows, hashes, [] if len(rows) else [{"barrier": section}])
+            )
         for key, added in (("figures", figures), ("other_sections", [section])):
             self.metadata[key] = sorted({*self.metadata.get(key, ()), *added})
         made = function(**values)
@@ -141,13 +154,6 @@ class Study:
         made = made.to_dict("records") if isinstance(made, pd.DataFrame) else made
         labelled = ({**defaults, **row, "source_hash": source_hash} for row in made)
         return self._finish(self._record(section, labelled))
-
-    def plot(self, table: pd.DataFrame, x: str | None = None, **options: Any) -> None:
-        """`bl.plot` of the rows that have a time, if any do. It says why the others have none."""
-        for reason, rows in table[table["status"] != "ok"].groupby("reason", sort=False):
-            self.say(f"No time for `{'`, `'.join(rows['barrier'].unique())}`: {reason}.")
-        if (table["status"] == "ok").any():
-            plot(table, x, **options)
 
     def say(self, markdown: str, **marks: object) -> None:
         """Shows computed prose, after any figure that the cell has drawn so far."""
@@ -196,16 +202,20 @@ class Study:
         return table
 
     def _section(self, section: str) -> pd.DataFrame:
-        names = self._recorded.get("section", ())
-        if section not in {*names}:
-            known = ", ".join(dict.fromkeys(names))
+        names = self._recorded.reindex(columns=["section"])["section"]
+        if self._strict and section not in {*names}:
+            known = ", ".join(dict.fromkeys(names.dropna()))
             raise LabError(f"{self.path} has no section {section!r}; it has: {known}")
-        return self._recorded[names == section].drop(columns="section")
+        return self._recorded[names == section].drop(columns="section", errors="ignore")
 
-    def _marked(self, rows: pd.DataFrame, hashes: Mapping[str, str]) -> pd.DataFrame:
+    def _marked(self, rows: pd.DataFrame, hashes: Mapping[str, str], absent: Rows) -> pd.DataFrame:
+        """The recorded rows with their staleness, and a skipped row for each absent point."""
+        skipped = {"device": self.card.name, "status": "skipped", "reason": "not in this recording"}
+        added = [skipped | {"stale": False, **point} for point in absent]
         rows = rows.assign(stale=store.is_stale(rows, hashes))
+        rows = pd.concat([rows, pd.DataFrame(added)], ignore_index=True) if added else rows
         if stale := sorted({*rows.loc[rows["stale"], "barrier"]}):
-            names = ", ".join(f"`{name}`" for name in stale)
+            names = as_text(", ".join(stale))
             self.say(f"**Stale:** the source has changed since {names} ran.", **{STALE_MARK: stale})
         return rows
 

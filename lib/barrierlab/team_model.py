@@ -12,7 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import nnls
 
+from .results.compare import compare
 from .spec.axes import one_number, upto
+from .spec.catalogue import find
 from .spec.errors import LabError
 
 Row = Mapping[str, Any]
@@ -71,21 +73,34 @@ def fit(table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(parts)
 
 
+def quality(fitted: pd.DataFrame) -> pd.DataFrame:
+    """Each barrier's two times, and its error in per cent on the sizes that were held out."""
+    held_out = fitted[fitted["held_out"]].assign(error=100 * fitted["error"].abs())
+    groups = held_out.groupby(["barrier", "latency_ns", "gap_ns"])["error"]
+    return groups.agg(median_error="median", worst_error="max").reset_index()
+
+
 def project(fitted: pd.DataFrame, participants: Iterable[int], link_ns: object) -> pd.DataFrame:
-    """What the model expects if each hop takes `link_ns` longer. None of it is a measurement."""
-    link = one_number("link_ns", link_ns, upto(1_000_000))
-    sizes = list(participants)
-    return pd.DataFrame(
+    """What the model expects if each hop takes `link_ns` longer. None of it is a measurement.
+
+    Each barrier is projected only to the sizes that its header takes.
+    """
+    link, sizes = one_number("link_ns", link_ns, upto(1_000_000)), list(participants)
+    projected = pd.DataFrame(
         {"barrier": row["barrier"], "participants": pes, "link_ns": link, "projected_ns": time}
         for row in fitted.drop_duplicates("barrier").to_dict("records")
         for pes, time in zip(
             sizes, _counts(row, sizes) @ (row["latency_ns"] + link, row["gap_ns"]), strict=True
         )
+        if pes in find(row["barrier"])[0].participants
     )
+    projected.attrs = fitted.attrs
+    return projected.assign(**fitted.filter(["device"]).iloc[0])
 
 
 def crossing(table: pd.DataFrame, before: str, after: str) -> int | None:
     """The least measured size from which `after` is always faster than `before`, if any."""
-    times = table.pivot_table("median_ns", "participants", "barrier")[[before, after]].dropna()
-    stays_ahead = (times[after] < times[before])[::-1].cummin()
+    verdicts = compare(table[table["barrier"].isin([before, after])], before).dropna(subset="ratio")
+    is_faster = verdicts.set_index("participants")["verdict"].sort_index() == "faster"
+    stays_ahead = is_faster[::-1].cummin()
     return int(stays_ahead[stays_ahead].index[-1]) if stays_ahead.any() else None

@@ -4,13 +4,17 @@ from ..plot.chart import canvas
 from ..style import as_text, number
 from .figures import figure, show
 from .phrases import code, glossary, listed, name, span, times
+from .settings import best_setting, beyond, effect
 from .tables import table
 from .verdicts import fastest, losses, speed, versus
 
 __all__ = [
     "as_text",
+    "best_setting",
+    "beyond",
     "canvas",
     "code",
+    "effect",
     "fastest",
     "figure",
     "glossary",

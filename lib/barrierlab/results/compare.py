@@ -10,7 +10,7 @@ import pandas as pd
 from ..spec.errors import LabError
 from ..spec.families import FAMILIES
 from ..summary import median_margin
-from .schema import axis_names, disqualify, require
+from .schema import axis_names, disqualify, require, shown
 
 # Two runs of the same code differ by up to this much, however tight each one's samples are.
 TOLERANCE = 0.03
@@ -83,7 +83,7 @@ def judge_pairs(
     """Each row against its baseline, in a table with the axes of `like`."""
     if not 0 <= tolerance < 1:
         raise LabError(f"tolerance={tolerance} is not valid; it takes a fraction, such as 0.03")
-    labels = [name for name in ("orders", "stale") if name in like]
+    labels = [name for name in ("orders", "stale", "note") if name in like]
     figures = ["median_ns", *(name for name in ("q1_ns", "q3_ns") if name in like)]
     figures += ["baseline", "baseline_ns", "ratio", "ratio_low", "ratio_high"]
     result = pd.DataFrame(
@@ -100,6 +100,9 @@ def _judge(row: Row, other: Row | None, tolerance: float) -> dict[str, Any]:
     against = {
         "baseline": other["barrier"],
         "baseline_ns": other["median_ns"],
+        "note": "; ".join(
+            dict.fromkeys(filter(None, (shown(r.get("note")) for r in (row, other))))
+        ),
         "stale": bool(row.get("stale") or other.get("stale")),
     }
     if not (row["median_ns"] > 0 and other["median_ns"] > 0):

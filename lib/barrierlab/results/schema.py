@@ -34,8 +34,7 @@ def tabulate(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
 
 def disqualify(table: pd.DataFrame) -> pd.DataFrame:
     """A barrier that broke its promise at one point has failed at all: its times mean nothing."""
-    failed = table[table["status"] == "failed"]
-    if failed.empty or "reason" not in table:
+    if not {"status", "reason"} <= {*table} or (failed := table[table["status"] == "failed"]).empty:
         return table
     table, broken = table.copy(), failed[failed["reason"].astype(str).str.match(_VIOLATION)]
     for row in broken.drop_duplicates("barrier").to_dict("records"):

@@ -59,7 +59,7 @@ def as_list(given: object) -> list[object]:
     return list(given) if isinstance(given, Iterable) else [given]
 
 
-def whole_numbers(name: str, given: object, allowed: Sequence[int]) -> list[int]:
+def whole_numbers(name: str, given: object, allowed: Sequence[int] = range(1, 2**31)) -> list[int]:
     return [int(value) for value in Axis(allowed).parse(name, given)]
 
 
