@@ -44,7 +44,6 @@ class BlocksTrial : public Trial {
   }
 
  private:
-  // What is written depends on what was read, as in a real kernel, so the two cannot overlap.
   BL_DEVICE void write_own_slot(u32 round) const {
     if constexpr (workload::payload_bytes != 0) {
       write_payload(timed_slot(block_rank(), round), workload::payload_bytes, thread_rank(),
@@ -83,7 +82,10 @@ class BlocksTrial : public Trial {
     for (u32 i = thread_rank(); i < words; i += block_threads()) {
       const u32 word = words - 1 - i;
       const u32 read = slot(peer, round, words)[word], written = stamp(peer, round, word);
-      if (read != written) seen = read, expected = written;
+      if (read != written) {
+        seen = read;
+        expected = written;
+      }
     }
     if (seen != expected && expect_entered(block_rank(), peer, round))
       report(stale_data, block_rank(), peer, round, expected, seen);

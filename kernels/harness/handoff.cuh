@@ -61,7 +61,6 @@ class HandoffTrial : public OnChipTrial<Load> {
   // The turn before group 0's is in the round before.
   BL_DEVICE u32 round_of_previous_turn(u32 round) const { return group_ == 0 ? round - 1 : round; }
 
-  // What is written depends on what was read, as in a real kernel, so the two cannot overlap.
   BL_DEVICE void timed_turn(u32 round) {
     this->keep_busy();
     this->mismatch_ |= read_payload(slot(previous_group()), bytes, rank(), warpgroup_threads,

@@ -1,5 +1,4 @@
-// What the on-chip families share. Their rounds last tens of cycles, so whatever a round holds
-// besides the barrier is decided at compile time, and a timed payload is checked without a branch.
+// What the on-chip families share: work that competes with the barrier for the SM.
 #pragma once
 
 #include "../support/checked.cuh"
@@ -7,7 +6,6 @@
 
 namespace bl::harness {
 
-// What competes with the barrier for the SM.
 template <u32 multiply_adds, bool other_block_reads> struct SmLoad {
   static constexpr u32 busy_ops = multiply_adds;
   static constexpr bool shared_traffic = other_block_reads;

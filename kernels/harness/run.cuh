@@ -1,5 +1,5 @@
 // What one launch of the harness is given, and what it gives back.
-// The lib reads the plain structs below from this text: keep to one `type name;` a line.
+// The lib reads the plain structs below from this text: keep to one `type name;` per line.
 #pragma once
 
 #include "../platform/platform.cuh"

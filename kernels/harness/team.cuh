@@ -91,8 +91,7 @@ class TeamTrial : public Trial {
     else barrier.barrier();
   }
 
-  // Each PE writes the next one's inbox. What it writes depends on what it read, as in a real
-  // kernel, so the two cannot overlap.
+  // Each PE writes the next one's inbox.
   BL_DEVICE void timed_round(u32 round) {
     skew(rank_, round);
     if constexpr (workload::payload_bytes != 0) send(round, timed_stamp(0, round) + mismatch_);

@@ -39,7 +39,7 @@ BL_DEVICE void run_stage(const Stages& job, u32 stage) {
 
 extern "C" __global__ void bl_stage(const bl::harness::Stages job, bl::u32 stage) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-  // In this order, or the whole chain would start at once and crowd out the other PEs.
+  // In this order, or the whole chain would start at once and leave the other PEs no SMs.
   bl::wait_for_prior_grid();
   bl::launch_dependents();
 #endif

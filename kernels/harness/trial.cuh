@@ -3,6 +3,7 @@
 //   struct Axes { u32 name; ... };            the family's own run-time axes
 //   XTrial(const Run&, const Axes&);          set-up, by every thread
 //   template <Mode> void round(u32 round);    one use of the barrier, by every thread
+// In a timed round, what is written depends on what was read, as in a real kernel.
 #pragma once
 
 #include "payload.cuh"
@@ -54,8 +55,12 @@ class Trial {
                         u64 seen) const {
     if (swap<Scope::device>(&run.fault->claimed, 1) != 0) return;
     Fault& fault = *run.fault;
-    fault.kind = kind, fault.participant = participant, fault.peer = peer, fault.round = round;
-    fault.expected = expected, fault.seen = seen;
+    fault.kind = kind;
+    fault.participant = participant;
+    fault.peer = peer;
+    fault.round = round;
+    fault.expected = expected;
+    fault.seen = seen;
   }
 
   // The skew that a timed round asks of this participant.

@@ -1,7 +1,7 @@
 // summary: The end of one kernel and the start of the next, in one stream.
 // type: bl::launch::Stream
 // orders: all memory
-// backends: cuda
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..65535
 // launch: stream

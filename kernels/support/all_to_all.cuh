@@ -7,7 +7,7 @@
 
 namespace bl {
 
-// `Signals` has `Barrier`, `arrivals()` a round, `send(barrier)` and `wait(barrier, parity)`.
+// `Signals` has `Barrier`, `arrivals()` per round, `send(barrier)` and `wait(barrier, parity)`.
 template <class Signals> class AllToAll {
  public:
   // Rounds alternate: a fast block's next signal may overtake a slow block's signal for this round.
@@ -27,7 +27,8 @@ template <class Signals> class AllToAll {
   BL_DEVICE void wait() {
     Signals::wait(*now_.barrier, now_.parity);
     const Round after_next{now_.barrier, now_.parity ^ 1};
-    now_ = next_, next_ = after_next;
+    now_ = next_;
+    next_ = after_next;
   }
 
   BL_DEVICE void sync() { arrive(), wait(); }

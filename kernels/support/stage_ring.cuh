@@ -44,7 +44,10 @@ template <u32 stages, u32 bytes> class StageRing {
  protected:
   BL_DEVICE StageRing(State* ring, ArrivalCount producer_arrivals, ArrivalCount consumer_warps)
       : state(*ring) {
-    if (thread_rank() == 0) state.full.init(producer_arrivals), state.empty.init(consumer_warps);
+    if (thread_rank() == 0) {
+      state.full.init(producer_arrivals);
+      state.empty.init(consumer_warps);
+    }
     sync_block();  // nobody arrives on a barrier that is not there yet
   }
 
@@ -68,7 +71,10 @@ template <u32 stages, u32 bytes> class StageRing {
   }
 
   BL_DEVICE void advance() {
-    if (++stage == stages) stage = 0, parity ^= 1;
+    if (++stage == stages) {
+      stage = 0;
+      parity ^= 1;
+    }
   }
 
   BL_DEVICE Vector* tile() { return state.tiles[stage]; }

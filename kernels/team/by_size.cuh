@@ -32,8 +32,15 @@ template <class Link, class Caller = Workgroup, int atomic_from = 64> class BySi
         direct_(link, state, counts_ ? Team{link.pe(), 1, 1} : team) {}
   BL_DEVICE BySize(Link link, State* state) : BySize(link, state, world(link)) {}
 
-  BL_DEVICE void sync() { counts_ ? atomic_.sync() : direct_.sync(); }
-  BL_DEVICE void barrier() { counts_ ? atomic_.barrier() : direct_.barrier(); }
+  BL_DEVICE void sync() {
+    if (counts_) atomic_.sync();
+    else direct_.sync();
+  }
+
+  BL_DEVICE void barrier() {
+    if (counts_) atomic_.barrier();
+    else direct_.barrier();
+  }
 
  private:
   bool counts_;

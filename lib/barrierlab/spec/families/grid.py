@@ -28,4 +28,4 @@ class Grid(Family):
         }
 
     def default_participants(self, card: Card) -> list[int]:
-        return sorted({2, card.sm_count // 4, card.sm_count})
+        return sorted({2, max(card.sm_count // 4, 2), card.sm_count})
