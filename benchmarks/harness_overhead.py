@@ -1,4 +1,4 @@
-"""Each contender in the harness, beside the same barrier in a plain loop of plain_loops.cuh.
+"""Each contender in the harness, beside the same barrier in a plain loop of plain_loops/.
 
     python benchmarks/harness_overhead.py [barrier or pattern ...]
 
@@ -28,7 +28,7 @@ from barrierlab.spec.families import Point
 from barrierlab.spec.families.onchip import with_arguments
 from barrierlab.spec.plan import Trial, trial_at
 
-PLAIN_LOOPS = Path(__file__).resolve().with_name("plain_loops.cuh")
+PLAIN_LOOPS = Path(__file__).resolve().with_name("plain_loops")
 SIZES = (0, 1024, 4096, 16384)
 AXES = ["barrier", "participants", "payload_bytes", "work_ns", "rounds_per_launch"]
 LIMIT = 1.1
@@ -44,6 +44,12 @@ def points(card: Card) -> dict[str, list[Point]]:
     return {
         "grid": [*grid, {**grid[0], "work_ns": 500}, {**grid[1], "rounds_per_launch": 3}],
         "launch": grid,
+        "exchange": grid[1:],
+        # The sizes are those of the whole vector of 128 slices.
+        "allgather": [
+            {"participants": min(card.sm_count, 128), "payload_bytes": size // 128}
+            for size in SIZES[1:]
+        ],
         "team": sizes(8),
         # Here a payload is per thread: the sizes are those of the whole block, and then 1 KiB each.
         "block": [
@@ -78,11 +84,10 @@ def plain_program(trial: Trial, card: Card) -> Program:
         f"constexpr int bytes = {point['payload_bytes']}, threads = {point['threads']};\n"
         f"constexpr int count = {point['participants']};\n"
         f"constexpr unsigned work_cycles = {point.get('work_ns', 0) * card.clock_mhz // 1000};\n"
-        f'#include "{PLAIN_LOOPS}"\n'
+        f'#include "{PLAIN_LOOPS / header.family.name}.cuh"\n'
     )
-    options = [f"-DFAMILY_{header.family.name}", *library_options(header.needs)]
-    headers = "support/group.cuh", "transport/blocks.cuh", header.path
-    return program_of(*headers, body=body, options=options)
+    options = library_options(header.needs)
+    return program_of("transport/blocks.cuh", header.path, body=body, options=options)
 
 
 class PlainLoop(Contender):

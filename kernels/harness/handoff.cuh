@@ -38,7 +38,7 @@ class HandoffTrial : public OnChipTrial<Load> {
     }
     turns_.enter();
     if constexpr (mode == Mode::checked) checked_turn(round);
-    if constexpr (mode == Mode::loaded) timed_turn(round - run.first_round);
+    if constexpr (mode == Mode::loaded) timed_turn(round);
     turns_.leave();
   }
 

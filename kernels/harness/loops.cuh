@@ -19,16 +19,22 @@ template <class T> BL_DEVICE void check_loop(const Run& run, const typename T::A
   run_rounds<T, Mode::checked>(run, axes);
 }
 
-template <class T> BL_DEVICE void timed_rounds(T& trial, u32 round, u32 end) {
+// Every contender is unrolled alike, whatever the compiler would choose for each.
+template <class T> BL_DEVICE void timed_rounds(T& trial, u32 first, u32 end) {
+  constexpr u32 unrolled = T::unrolled_rounds;
   if constexpr (T::has_roles) {
-    trial.timed_rounds(round, end);
+    trial.timed_rounds(first, end);
   } else {
-#pragma unroll T::unrolled_rounds  // alike for every contender, whatever the compiler would choose
-    for (; round != end; ++round) trial.template round<Mode::loaded>(round);
+#pragma unroll 1
+    for (u32 batch = first / unrolled; batch != end / unrolled; ++batch) {
+#pragma unroll
+      for (u32 i = 0; i != unrolled; ++i) trial.template round<Mode::loaded>(batch * unrolled + i);
+    }
   }
 }
 
-// Runs a warm-up pass and then the timed pass through the same code.
+// Runs a warm-up pass and then the timed pass through the same code, on a fresh state. The rounds
+// are a multiple of 32, so that each pass is a whole number of unrolled batches.
 template <class T> BL_DEVICE void time_loop(const Run& run, const typename T::Axes& axes) {
   const u32 before_setup = cycles();
   T trial(run, axes);
@@ -36,7 +42,7 @@ template <class T> BL_DEVICE void time_loop(const Run& run, const typename T::Ax
     run.sample->setup_cycles = cycles() - before_setup;
     aim_traffic(run);
   }
-  u32 round = run.first_round;
+  u32 round = 0;
 #pragma unroll 1
   for (u32 rounds = run.rounds / 4;; rounds = run.rounds) {
     if (trial.is_timer()) read_clocks_at_start(run);
@@ -59,7 +65,7 @@ template <class T> BL_DEVICE void tail_loop(const Run& run, const typename T::Ax
   const bool is_timer = trial.is_timer();
   if (is_timer) aim_traffic(run);
   for (u32 i = 0; i < run.rounds; ++i) {
-    trial.template round<Mode::loaded>(run.first_round + i);
+    trial.template round<Mode::loaded>(i);
     if (is_timer) readings.cycles[i] = cycles();
   }
   if (is_timer)

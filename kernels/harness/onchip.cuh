@@ -14,8 +14,7 @@ template <u32 multiply_adds, bool other_block_reads> struct SmLoad {
 template <class Load> class OnChipTrial : public Trial {
  public:
   struct State { u32 launches_done; };
-  static constexpr bool has_short_rounds =
-      !workload::skewed && !workload::works && Load::busy_ops == 0;
+  static constexpr bool has_short_rounds = !workload::skewed && Load::busy_ops == 0;
   static constexpr u32 unrolled_rounds = has_short_rounds ? 8 : 1;
 
   BL_DEVICE void finish() {

@@ -20,11 +20,12 @@ BL_DEVICE bool fills_vectors(u32 bytes, u32 threads) {
   return bytes % sizeof(uint4) == 0 && bytes >= threads * sizeof(uint4);
 }
 
-// Writes `stamp` to every word of this thread's share of the slot.
+// Fills this thread's share of the slot with words that average `stamp`. A vector's words differ,
+// because ptxas would copy one repeated register afresh for every store.
 BL_DEVICE void write_payload(void* slot, u32 bytes, u32 thread, u32 threads, u32 stamp) {
   if (fills_vectors(bytes, threads)) {
     for_each_share(bytes / sizeof(uint4), thread, threads, [&](u32 i) {
-      static_cast<uint4*>(slot)[i] = uint4{stamp, stamp, stamp, stamp};
+      static_cast<uint4*>(slot)[i] = uint4{stamp, stamp + 1, stamp + 2, stamp - 3};
     });
   } else {
     for_each_share(bytes / sizeof(u32), thread, threads,

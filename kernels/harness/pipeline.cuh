@@ -16,7 +16,8 @@ template <class Ring, u32 consumers, u32 tiles, u32 cluster_blocks, bool fills_c
 class PipelineTrial : public OnChipTrial<Load> {
   using Base = OnChipTrial<Load>;
   using Base::run;
-  static constexpr u32 vectors = Ring::vectors, consumer_threads = 32 * consumers;
+  static constexpr u32 vectors = Ring::vectors, tile_bytes = vectors * sizeof(Vector);
+  static constexpr u32 consumer_threads = 32 * consumers;
 
  public:
   struct State : Base::State { grid::Counter<>::State all_blocks; };
@@ -43,7 +44,7 @@ class PipelineTrial : public OnChipTrial<Load> {
   BL_DEVICE void timed_rounds(u32 first, u32 end) {
     if (this->only_makes_traffic()) return;
     if (is_producer_) {
-      for (u32 round = first; round != end; ++round) produce<Mode::loaded>(round);
+      for (u32 left = end - first; left != 0; --left) push_next_tile();
     } else {
       for (u32 round = first; round != end; ++round) consume<Mode::loaded>(round);
     }
@@ -57,11 +58,12 @@ class PipelineTrial : public OnChipTrial<Load> {
   }
 
  private:
-  BL_DEVICE Vector* source() const { return static_cast<Vector*>(run.payload); }
-  BL_DEVICE u32 first_vector(u32 block) const { return (block * tiles + tile_) * vectors; }
-  BL_DEVICE u32 tile_stamp(u32 block, u32 tile) const {
-    return block * tiles + tile + run.first_round + 1;
+  // A tile is named by its offset in the payload, in bytes.
+  BL_DEVICE static u32 first_tile(u32 block) { return block * tiles * tile_bytes; }
+  BL_DEVICE Vector* source(u32 tile) const {
+    return reinterpret_cast<Vector*>(static_cast<char*>(run.payload) + tile);
   }
+  BL_DEVICE u32 tile_stamp(u32 tile) const { return tile + run.first_round + 1; }
 
   // A vector's words sum to four times its tile's stamp, and two of them tell its place.
   BL_DEVICE static Vector vector_at(u32 index, u32 stamp) {
@@ -70,8 +72,8 @@ class PipelineTrial : public OnChipTrial<Load> {
 
   BL_DEVICE void fill_source() {
     for (u32 i = thread_rank(); i < tiles * vectors; i += block_threads()) {
-      source()[first_vector(block_rank()) + i] =
-          vector_at(i % vectors, tile_stamp(block_rank(), i / vectors));
+      const u32 tile = first_tile(block_rank()) + i / vectors * tile_bytes;
+      source(tile)[i % vectors] = vector_at(i % vectors, tile_stamp(tile));
     }
     if constexpr (sm >= 90) chip::fence_async_proxy_global();
     sync_block();
@@ -80,7 +82,11 @@ class PipelineTrial : public OnChipTrial<Load> {
   template <Mode mode> BL_DEVICE void produce(u32 round) {
     if (mode == Mode::checked && mix(run.seed, round, 2) % (8 * producer_threads) == thread_rank())
       spin_for(Base::late_cycles);
-    ring_.push(source() + first_vector(block_rank()));
+    push_next_tile();
+  }
+
+  BL_DEVICE void push_next_tile() {
+    ring_.push(source(tile_));
     next_tile();
   }
 
@@ -94,12 +100,15 @@ class PipelineTrial : public OnChipTrial<Load> {
     next_tile();
   }
 
-  BL_DEVICE void next_tile() { tile_ = (tile_ + 1) % tiles; }
+  BL_DEVICE void next_tile() {
+    tile_ += tile_bytes;
+    if (tile_ == first_tile_ + tiles * tile_bytes) tile_ = first_tile_;
+  }
 
   BL_DEVICE void read_tile(const Vector* tile, u32 round) {
     this->skew(consumer_warp(), round);
     this->keep_busy();
-    const u32 stamp = tile_stamp(sender(), tile_);
+    const u32 stamp = tile_stamp(tile_);
     this->mismatch_ |= read_vectors(tile, vectors, consumer_rank(), consumer_threads, stamp);
   }
 
@@ -108,7 +117,7 @@ class PipelineTrial : public OnChipTrial<Load> {
     const u32 warp = consumer_warp(), share = (consumer_rank() + 7 * round) % consumer_threads;
     if (this->straggles(warp, round) && lane_rank() == round % 32) spin_for(Base::late_cycles);
     for (u32 i = share; i < vectors; i += consumer_threads) {
-      const Vector seen = tile[i], expected = vector_at(i, tile_stamp(sender(), tile_));
+      const Vector seen = tile[i], expected = vector_at(i, tile_stamp(tile_));
       for (u32 word = 0; word < 4; ++word)
         if (seen.words[word] != expected.words[word])
           this->report(stale_data, warp, warp, round, expected.words[word], seen.words[word]);
@@ -140,8 +149,9 @@ class PipelineTrial : public OnChipTrial<Load> {
   }
 
   const bool is_producer_ = uniform(thread_rank()) < producer_threads;
+  const u32 first_tile_ = first_tile(is_producer_ ? block_rank() : sender());
   Ring ring_;
-  u32 tile_ = 0, timed_rounds_ = 0, start_cycles_ = 0;
+  u32 tile_ = first_tile_, timed_rounds_ = 0, start_cycles_ = 0;
   u64 start_ns_ = 0;
 };
 

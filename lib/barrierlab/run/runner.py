@@ -17,7 +17,7 @@ from .sampling import Contender, Row
 from .traffic import TRAFFIC_CARVEOUT, held, traffic_control
 
 RUN, FAULT, SAMPLE = (struct_dtype("harness/run.cuh", name) for name in ("Run", "Fault", "Sample"))
-SAMPLE_NS, PILOT_ROUNDS, TAIL_ROUNDS = 400_000, 64, 1024
+SAMPLE_NS, PILOT_ROUNDS, ROUNDS_STEP, TAIL_ROUNDS = 400_000, 64, 32, 1024
 MAX_STATE_BYTES, MAX_PLACEMENT = 1 << 28, 1 << 24
 CLOCK_MOVED = 0.02
 _GUARD_BYTES = 4096  # room below the state for the neighbouring traffic
@@ -183,7 +183,7 @@ class Runner(Contender):
     def prepare(self) -> None:
         self.check()
         uses = np.clip(SAMPLE_NS / self.time(PILOT_ROUNDS, 0).ns, PILOT_ROUNDS, self.max_rounds)
-        self._rounds = max(int(uses) // self._uses, 16)
+        self._rounds = ROUNDS_STEP * max(int(uses) // self._uses // ROUNDS_STEP, 1)
 
     def sample(self, turn: int) -> float:
         self._readings.append(self.time(self._rounds, self.placements[turn]))

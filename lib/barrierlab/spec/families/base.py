@@ -36,7 +36,8 @@ class Family(ABC):
     is_kernel_boundary = False
     # Whether users choose how much is ordered, so that each ordering gets a recommendation.
     has_choice_of_ordering = False
-    launch_bounds = "__launch_bounds__(1024)"
+    # Holds a kernel to 32 registers only where an SM must take more than 1,024 of its threads.
+    launch_bounds = "__launch_bounds__(1024, BL_LARGEST_BLOCKS_PER_SM)"
     entry_points = "harness/kernels.cuh"
     # Axes that only this family has. Those named in the trial's `Axes` reach it at run time.
     axes: Mapping[str, Axis] = {}

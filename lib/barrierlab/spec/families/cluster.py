@@ -16,7 +16,7 @@ class Cluster(OnChip):
     scope = "cluster"
     has_choice_of_ordering = True
     # Without the attribute, each arrive and wait first asks whether the launch has clusters.
-    launch_bounds = "__launch_bounds__(1024) __cluster_dims__()"
+    launch_bounds = f"{OnChip.launch_bounds} __cluster_dims__()"
     axes: Mapping[str, Axis] = {
         **OnChip.axes,
         "clusters": Axis(upto(4096, 1)),  # clusters at once, each with its own barrier

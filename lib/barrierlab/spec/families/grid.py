@@ -10,8 +10,6 @@ from .base import Family
 class Grid(Family):
     baseline = "grid/cooperative"
     has_choice_of_ordering = True
-    # Holds a kernel to 32 registers where an SM must take more than 1,024 of its threads.
-    launch_bounds = "__launch_bounds__(1024, BL_LARGEST_BLOCKS_PER_SM)"
     defaults: Mapping[str, Value] = {
         **Family.defaults,
         "work_ns": 0,

@@ -10,7 +10,6 @@ class Launch(Grid):
     is_kernel_boundary = True
     has_choice_of_ordering = False
     entry_points = "harness/launch_kernels.cuh"
-    launch_bounds = Family.launch_bounds
     defaults = Family.defaults
 
     def headline(self, card: Card) -> dict[str, int]:
