@@ -7,7 +7,7 @@ from numba.cuda import types
 from onchip import python_kernels
 
 from barrierlab import device as bl
-from barrierlab.experiments import producer_consumer as relay
+from barrierlab.experiments import producer_consumer
 from barrierlab.experiments.producer_consumer import kernel
 from barrierlab.run.worker import GPU_WORKER
 from barrierlab.spec.errors import LabError
@@ -41,7 +41,7 @@ def test_operations_become_the_headers_instructions(name):
 
 
 def test_the_example_waits_as_each_card_can():
-    ptx = ptx_of(kernel.relay, (types.uint64[::1], types.int64), cc=(8, 0))
+    ptx = ptx_of(kernel.pass_rows, (types.uint64[::1], types.int64), cc=(8, 0))
     assert "mbarrier.test_wait" in ptx and "try_wait" not in ptx
     assert "call" not in ptx  # every operation was inlined, and its constant checks folded
 
@@ -92,5 +92,5 @@ def test_operations_act(name):
 
 @pytest.mark.gpu
 def test_both_twins_add_up():
-    rows = list(relay.measure(["relay/cpp", "relay/python"]))
+    rows = list(producer_consumer.measure(["producer_consumer/cpp", "producer_consumer/numba"]))
     assert [row["status"] for row in rows] == ["ok", "ok"]

@@ -138,14 +138,17 @@ SIZES = np.array([2, 4, 8, 16, 32, 64, 128])
 
 def timed(barrier, times):
     point = {"participants": SIZES, "threads": 256, "radix": 4}
-    return pd.DataFrame({"barrier": barrier, "status": "ok", "median_ns": times, **point})
+    figures = {"samples": 11, "median_ns": times, "q1_ns": times, "q3_ns": times}
+    return pd.DataFrame({"barrier": barrier, "status": "ok", **figures, **point})
 
 
 def test_the_model_recovers_latency_and_gap_and_projects_them():
     fitted = team_model.fit(timed("team/direct", 2 * 900.0 + 30 * (SIZES - 1)))
     assert np.allclose(fitted[["latency_ns", "gap_ns", "error"]], [900, 30, 0], atol=1e-6)
-    projected = team_model.project(fitted, [4096], "1000")
-    assert projected["projected_ns"].item() == pytest.approx(2 * 1900 + 30 * 4095)
+    projected = team_model.project(fitted, [1024, 4096], "1000")
+    assert projected["projected_ns"].item() == pytest.approx(
+        2 * 1900 + 30 * 1023
+    )  # it takes no more
 
 
 def test_the_fit_never_sees_the_sizes_held_out():

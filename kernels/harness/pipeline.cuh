@@ -12,12 +12,12 @@ namespace bl::harness {
 
 // A round is one tile. Each block cycles through `tiles` of the payload, more than it has stages.
 // Within a cluster, a block's consumers get the tiles of the block before it.
-template <class Ring, u32 consumers, u32 tiles, u32 cluster_blocks, bool fills_card, class Load>
+template <class Ring, u32 consumers, u32 tile_bytes, u32 tiles, u32 cluster_blocks,
+          bool fills_card, class Load>
 class PipelineTrial : public OnChipTrial<Load> {
   using Base = OnChipTrial<Load>;
   using Base::run;
-  static constexpr u32 vectors = Ring::vectors, tile_bytes = vectors * sizeof(Vector);
-  static constexpr u32 consumer_threads = 32 * consumers;
+  static constexpr u32 vectors = tile_bytes / sizeof(Vector), consumer_threads = 32 * consumers;
 
  public:
   struct State : Base::State { grid::Counter<>::State all_blocks; };

@@ -4,7 +4,7 @@
 #include "../support/mbarrier.cuh"
 #include "../support/named_barrier.cuh"
 
-extern "C" __global__ void relay(bl::u64* totals, bl::u32 items) {
+extern "C" __global__ void pass_rows(bl::u64* totals, bl::u32 items) {
   using namespace bl;
   constexpr u32 stages = 2;
   __shared__ Mbarrier full[stages], empty[stages];

@@ -18,9 +18,21 @@ BL_DEVICE u32 mix(u32 a, u32 b = 0, u32 c = 0) {
   return bits ^ bits >> 15;
 }
 
-template <class Barrier, class = void> constexpr bool splits = false;
-template <class Barrier>
-constexpr bool splits<Barrier, decltype(static_cast<Barrier*>(nullptr)->arrive(), void())> = true;
+// For use in decltype alone.
+template <class B> BL_DEVICE B& instance() { return *static_cast<B*>(nullptr); }
+
+// A barrier splits if it has arrive() and wait(), or a wait that takes what arrive returns.
+template <class B, class = void> constexpr bool waits_plainly = false;
+template <class B>
+constexpr bool waits_plainly<B, decltype(instance<B>().arrive(), instance<B>().wait(), void())> =
+    true;
+
+template <class B, class = void> constexpr bool waits_for_token = false;
+template <class B>
+constexpr bool waits_for_token<B, decltype(instance<B>().wait(instance<B>().arrive()), void())> =
+    true;
+
+template <class Barrier> constexpr bool splits = waits_plainly<Barrier> || waits_for_token<Barrier>;
 
 class Trial {
  public:
@@ -75,7 +87,11 @@ class Trial {
   // Meets, with work between arrive and wait where the barrier separates the two.
   template <class Barrier>
   BL_DEVICE static void meet_around_work(Barrier& barrier, u32 work_cycles) {
-    if constexpr (splits<Barrier>) {
+    if constexpr (waits_for_token<Barrier>) {
+      auto token = barrier.arrive();
+      spin_for(work_cycles);
+      barrier.wait(static_cast<decltype(token)&&>(token));
+    } else if constexpr (waits_plainly<Barrier>) {
       barrier.arrive();
       spin_for(work_cycles);
       barrier.wait();

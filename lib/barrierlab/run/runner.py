@@ -128,6 +128,8 @@ class Runner(Contender):
 
     def run(self, function: str, rounds: int) -> None:
         """Runs further rounds on the state as it stands. Raises Violation or KernelLost."""
+        if self._rounds_run and self.trial.header.zeroed != "once":
+            self.reset(self._offset)
         with held(map(self.gpu.stream, self.grids)) if len(self.grids) > 1 else nullcontext():
             for grid in self.grids:
                 arguments = self.arguments(self._rounds_run, rounds, grid)

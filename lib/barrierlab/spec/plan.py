@@ -35,6 +35,10 @@ class Trial:
             raise Unsupported("orders no memory, so it cannot pass a payload")
         if self.is_whole_launch and self.point.get("grids", 1) > 1:
             raise Unsupported("a whole launch is timed for one grid at a time")
+        if self.is_whole_launch and header.zeroed != "once":
+            raise Unsupported("its state must be zeroed before each launch, which is not timed")
+        if self.point.get("dimensions", 1) > header.dimensions:
+            raise Unsupported(f"declares `dimensions: {header.dimensions}`")
         if refusal := header.family.refusal(header.needs, self.point):
             raise Unsupported(refusal)
         return header.family.shape(self.point, card)

@@ -22,7 +22,10 @@ ITEMS, THREADS, LANES = 20_000, 64, 32
 
 def _in_cpp(out: int) -> Callable[[], None]:
     (binary,) = build(gpu().card, program_of(CPP_SOURCE))
-    function, arguments = gpu().load(binary).function("relay"), [np.uint64(out), np.uint32(ITEMS)]
+    function, arguments = (
+        gpu().load(binary).function("pass_rows"),
+        [np.uint64(out), np.uint32(ITEMS)],
+    )
     return partial(function.launch, Shape(1, THREADS), arguments, gpu().stream())
 
 
@@ -31,15 +34,15 @@ def _in_python(out: int) -> Callable[[], None]:
         from ...device import cuda  # type: ignore[attr-defined]
     except LabError as error:
         raise Unsupported(str(error)) from None
-    from .kernel import relay
+    from .kernel import pass_rows
 
     cuda.config.CUDA_LOW_OCCUPANCY_WARNINGS = False
     interface = {"shape": (2 * LANES,), "typestr": "<u8", "data": (out, False), "version": 3}
-    launch = cuda.jit(relay)[1, THREADS, cuda.external_stream(gpu().stream().ptr)]
+    launch = cuda.jit(pass_rows)[1, THREADS, cuda.external_stream(gpu().stream().ptr)]
     return partial(launch, cuda.from_cuda_array_interface(interface), ITEMS)
 
 
-_TWINS = {"relay/cpp": _in_cpp, "relay/python": _in_python}
+_TWINS = {"producer_consumer/cpp": _in_cpp, "producer_consumer/numba": _in_python}
 
 
 class Twin(Contender):

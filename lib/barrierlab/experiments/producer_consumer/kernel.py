@@ -7,7 +7,7 @@ from barrierlab import device as bl
 STAGES = 2
 
 
-def relay(totals: Any, items: int) -> None:
+def pass_rows(totals: Any, items: int) -> None:
     """Warp 0 passes `items` rows of numbers to warp 1, which adds them up."""
     full = cuda.shared.array(STAGES, uint64)
     empty = cuda.shared.array(STAGES, uint64)

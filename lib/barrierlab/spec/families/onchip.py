@@ -13,6 +13,7 @@ WARP, WARPGROUP = 32, 128
 
 def with_arguments(template: str, *arguments: object) -> str:
     """A C++ type with further template arguments, after any tunables that it has."""
+    template = template.removesuffix("<>")
     opening = f"{template[:-1]}, " if template.endswith(">") else f"{template}<"
     spelt = (str(a).lower() if isinstance(a, bool) else str(a) for a in arguments)
     return f"{opening}{', '.join(spelt)}>"

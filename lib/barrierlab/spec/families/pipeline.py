@@ -53,6 +53,7 @@ class Pipeline(OnChip):
             point,
             with_arguments(barrier, point["stages"], point["payload_bytes"]),
             point["participants"],
+            point["payload_bytes"],
             _tiles(point),
             point.get("cluster_blocks", 1),
             point["source"] == "dram",
