@@ -1,5 +1,6 @@
 """Teams with no GPU: their layout, the entry points, the refusals, the defects and the model."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,23 @@ def test_teams_are_disjoint_and_the_world_just_holds_them(first, stride, size, t
     assert nth_team(point, 0)[0] == first
     assert len(members(point)) == size * teams
     assert max(members(point)) == world_size(point) - 1
+
+
+@pytest.mark.parametrize("header", [h for h in find("team/*") if not h.needs], ids=lambda h: h.name)
+def test_a_constructor_may_stand_before_the_wait_for_the_kernel_before(header):
+    body = f"""
+    using Barrier = {header.type.removesuffix("<>")}<bl::transport::Blocks>;
+    extern "C" __global__ void kernel(Barrier::State* states) {{
+      Barrier barrier(bl::transport::Blocks(sizeof *states), &states[blockIdx.x]);
+      bl::wait_for_prior_grid();
+      barrier.sync();
+    }}"""
+    includes = "platform/dependent_launch.cuh", "transport/blocks.cuh", header.path
+    ptx = compile_program(program_of(*includes, body=body), "sm_90", ptx=True).read_text()
+    before, after = ptx.split("griddepcontrol.wait")
+    accesses = re.compile(r"\b(ld|st|red|atom)\.\S*global")
+    assert accesses.search(after)
+    assert not accesses.search(before)
 
 
 def test_a_zero_stride_and_an_unknown_transport_are_refused():
