@@ -24,10 +24,10 @@ template <u32 max_waiters = 32> class Cutlass {
   BL_DEVICE void signal() { cutlass::Barrier::arrive_inc(&state_->sent, thread_rank(), 0); }
 
   BL_DEVICE void wait(u32 signals, BlockSubset waiters = {0, 1}) {
-    const bool keeps_count = in_first_warp(WholeBlock{});
-    const u32 goal = keeps_count ? state_->goal(signals, waiters) : 0;
+    u32 goal = 0;
+    if (in_first_warp(WholeBlock{}))
+      goal = state_->take(state_->taken_by(waiters) + signals, waiters);
     cutlass::Barrier::wait_eq(&state_->sent, thread_rank(), 0, goal);
-    if (keeps_count) state_->take_up_to(goal, waiters);
   }
 
  private:

@@ -7,6 +7,7 @@
 // tunables: max_waiters=32
 #pragma once
 
+#include "../platform/increment.cuh"
 #include "../support/signal_counts.cuh"
 
 namespace bl::dependency {
@@ -20,16 +21,20 @@ template <u32 max_waiters = 32, class Threads = WholeBlock> class Tuned {
 
   BL_DEVICE void signal() {
     threads_.sync();  // one thread signals for the block, once all of it has written
-    if (threads_.rank() == 0) add<Scope::device, Order::release>(&state_->sent.value, 1);
+    if (threads_.rank() == 0) increment(&state_->sent.value);  // which releases those writes
   }
 
   // Waits for the next `signals` signals. Every one of the `waiters` sees every signal.
   BL_DEVICE void wait(u32 signals, BlockSubset waiters = {0, 1}) {
     if (in_first_warp(threads_)) {
-      // The first poll does not need the goal, so the two loads travel together.
-      const u32 goal = state_->goal(signals, waiters);
-      warp_wait_until<Scope::device, Order::acquire>(&state_->sent.value, Reached{}, goal);
-      state_->take_up_to(goal, waiters);
+      const u32* sent = &state_->sent.value;
+      const u32 taken = state_->taken_by(waiters);
+      // The first poll travels with the load above, in case the signals are already there.
+      const u32 seen = load<Scope::device, poll_load_order<Order::acquire>>(sent);
+      const u32 goal = state_->take(taken + signals, waiters);
+      const bool is_done = warp_all(Reached{}(seen, goal), warp_size());
+      if (is_done) finish_poll<Scope::device, Order::acquire>();
+      else warp_wait_until<Scope::device, Order::acquire>(sent, Reached{}, goal);
     }
     threads_.sync();
   }

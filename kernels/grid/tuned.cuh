@@ -24,10 +24,9 @@ class MirroredBarrier {
   MirroredBarrier(const MirroredBarrier&) = delete;  // a copy would count rounds of its own
 
   BL_DEVICE void arrive() {
-    typename Tallies::Snapshot snapshot;
-    if (signals_) snapshot = tallies_.template prefetch<snapshot_order>();
     threads_.sync();  // one warp signals for the block, once all of it has written
     if (!signals_) return;
+    const auto snapshot = tallies_.template prefetch<snapshot_order>();
     if (orders_memory) fence<Scope::device, Order::release>();  // writes land before the arrival
     tallies_.arrive(snapshot);
   }
@@ -44,14 +43,13 @@ class MirroredBarrier {
   }
 
  private:
-  using Tallies = MirroredTallies<Layout>;
   // Later reads must skip lines that were cached before the round.
   static constexpr Order poll_order = orders_memory ? Order::acquire : Order::relaxed;
   // The round must be read before the arrival can end it. Without a fence, the load sees to that.
   static constexpr Order snapshot_order = orders_memory ? Order::relaxed : Order::acquire;
 
   Threads threads_;
-  Tallies tallies_;
+  MirroredTallies<Layout> tallies_;
   bool signals_;
 };
 

@@ -6,6 +6,7 @@
 // participants: 1..65535
 #pragma once
 
+#include "../platform/increment.cuh"
 #include "../support/participants.cuh"
 
 namespace bl::last_block {
@@ -22,12 +23,9 @@ template <class Threads = WholeBlock> class TunedFor {
   // Returns true in the last of `blocks` blocks to arrive, which then sees the writes of them all.
   BL_DEVICE bool arrive(u32 blocks = grid_blocks()) {
     threads_.sync();  // one thread arrives for the block, once all of it has written
-    bool is_last = false;
-    if (threads_.rank() == 0) {
-      // It releases this block's writes, and acquires those of the blocks that came before.
-      is_last = fetch_add<Scope::device, Order::acq_rel>(count_, 1) == blocks - 1;
-      if (is_last) store<Scope::device>(count_, 0);
-    }
+    // The increment releases this block's writes and acquires those of the blocks before it. The
+    // last one leaves the count at 0.
+    const bool is_last = threads_.rank() == 0 && fetch_increment(count_, blocks - 1) == blocks - 1;
     return sync_and_broadcast(threads_, is_last);
   }
 

@@ -42,7 +42,7 @@ template <class Word> BL_DEVICE Word* in_first_partition(Word* word) {
 
 // The quickest round trips that one SM has timed to one pair of pages. Zero has timed none.
 struct L2Route {
-  static constexpr u32 enough_probes = 4;
+  static constexpr u32 enough_probes = 8;
   static constexpr u32 max_cycles = 2047;  // slower than any idle L2
   static constexpr u32 field_bits = 12;
 
@@ -60,14 +60,15 @@ struct L2Route {
     return far_lead == 0 ? 0 : max_cycles - far_lead;
   }
 
-  // Keeps the quickest time, because traffic can only make a round trip slower.
-  BL_DEVICE void record(u32 partition, u32 round_trip_cycles) {
-    const u32 best = max_cycles - lead(partition);
-    if (round_trip_cycles < best) bits += (best - round_trip_cycles) << partition * field_bits;
-  }
+  BL_DEVICE u32 next_to_probe() const { return probes() % 2; }
 
-  BL_DEVICE void count_probe() {
-    if (!settled()) bits += 1 << 2 * field_bits;
+  // Keeps the quickest time, because traffic can only make a round trip slower.
+  BL_DEVICE void record(u32 round_trip_cycles) {
+    const u32 partition = next_to_probe(), best = max_cycles - lead(partition);
+    if (round_trip_cycles < best) bits += (best - round_trip_cycles) << partition * field_bits;
+    // Once there are enough, the count only keeps the partitions taking turns.
+    if (probes() > enough_probes) bits -= 1 << 2 * field_bits;
+    else bits += 1 << 2 * field_bits;
   }
 };
 
@@ -82,13 +83,11 @@ struct L2PartitionProbe {
     return {load<Scope::device>(&route_of_sm[sm_id() % max_sms])};
   }
 
-  // Times both copies of `word` once more, without changing them. Choose a word with little
-  // traffic, and call this while no poll could succeed yet.
+  // Times one copy of `word` without changing it. Successive calls take the partitions in turn, so
+  // that what delays a call delays both alike. Choose a word with little traffic, in partition 0.
   template <class Word> BL_DEVICE L2Route refine(L2Route known, Word* word) {
     if constexpr (l2_partitions == 1) return {};
-    for (u32 partition = 0; partition < l2_partitions; ++partition)
-      known.record(partition, round_trip_cycles(in_partition(word, partition)));
-    known.count_probe();
+    known.record(round_trip_cycles(in_partition(word, known.next_to_probe())));
     store<Scope::device>(&route_of_sm[sm_id() % max_sms], known.bits);
     return known;
   }

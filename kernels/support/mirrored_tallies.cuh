@@ -13,7 +13,7 @@
 namespace bl {
 
 // A page for each tally, because one page reaches only a few of the L2's slices.
-using TallyPages = MirroredMemory<16 * l2_page_bytes>;
+using TallyPages = MirroredMemory<11 * l2_page_bytes>;
 
 template <class Layout> class MirroredTallies {
  public:
@@ -25,10 +25,10 @@ template <class Layout> class MirroredTallies {
   BL_DEVICE MirroredTallies(TallyPages* pages, u32 block, u32 blocks) : layout_{blocks} {
     u32 page = unsharded_page, share = tally::share(block, blocks);
     if (layout_.sharded()) {
-      const u32 bits = layout_.shard_bits(), shards = 1 << bits, member = block >> bits;
+      const u32 bits = layout_.copied() ? 2 : 1, shards = 1 << bits, member = block >> bits;
       share = tally::share(member, ((blocks - block % shards - 1) >> bits) + 1);
-      page = first_page() + (block + lane_rank()) % shards * 2;
-      if (layout_.copied()) page += member % 2;
+      page = (block + lane_rank()) % shards * 2;
+      page += layout_.copied() ? member % 2 : first_page_of_two_shards;
     }
     near_ = pages->at<u32>(0) + page * tally_stride;
     share_ = pin(lane_rank() == 0 ? share : 0);
@@ -36,7 +36,7 @@ template <class Layout> class MirroredTallies {
 
   // Call before the fence. These loads are not needed until after it, so they travel with it.
   template <Order order> BL_DEVICE Snapshot prefetch() const {
-    if (!needs_refresh_) return {};
+    if (__builtin_expect(!needs_refresh_, true)) return {};
     Snapshot now;
     now.near = now.far = load<Scope::device, poll_load_order<order>>(near_);
     if constexpr (l2_partitions == 2)
@@ -47,10 +47,8 @@ template <class Layout> class MirroredTallies {
   }
 
   BL_DEVICE void arrive(Snapshot before) {
-    if (share_ != 0) {
-      add_to_both(near_);
-      if (layout_.copied()) add_to_both(on_page(page() ^ 1));
-    }
+    add_to_both(near_);
+    if (layout_.copied()) add_to_both(on_page(page() ^ 1));
     if (needs_refresh_) refresh(before);
     goal_ += tally::round;
     if (warp_all(probes_are_due(), warp_size())) needs_refresh_ = true;
@@ -58,7 +56,7 @@ template <class Layout> class MirroredTallies {
 
   // A poll that leaves before the arrivals have landed costs a round trip, and slows them.
   BL_DEVICE void pause() const {
-    if (layout_.pause_eighths() == 0) return;
+    if (layout_.pause_quarters() == 0) return;
     // Unlike `spin_for`, this lets the compiler see that the warp stays converged.
     for (const u32 start = cycles(); !warp_all(cycles() - start >= pause_cycles_, warp_size());) {}
   }
@@ -73,14 +71,10 @@ template <class Layout> class MirroredTallies {
   // on neighbouring pages.
   static constexpr u32 line_words = l2_line_bytes / sizeof(u32);
   static constexpr u32 tally_stride = TallyPages::pair_bytes / sizeof(u32) + line_words;
-  static constexpr u32 probe_lines = 8, max_shards = 4, unsharded_page = 13;
-  static constexpr u32 rounds_between_probes = 2048;
-
+  static constexpr u32 probe_lines = 8, max_shards = 4;
   // Each layout has pages of its own, so that launches of any size can share a state.
-  BL_DEVICE u32 first_page() const {
-    if (layout_.shard_bits() == 2) return 0;
-    return layout_.copied() ? 8 : 12;
-  }
+  static constexpr u32 first_page_of_two_shards = 8, unsharded_page = 9;
+  static constexpr u32 rounds_between_probes = 1024;
 
   // Reading the page from the address spares registers.
   BL_DEVICE u32 page() const { return u32(reinterpret_cast<u64>(near_)) / l2_line_bytes % 16; }
@@ -95,6 +89,7 @@ template <class Layout> class MirroredTallies {
   }
 
   BL_DEVICE void add_to_both(u32* tally) const {
+    if (share_ == 0) return;
     if (l2_partitions == 2) add<Scope::device>(in_other_partition(tally), share_);
     add<Scope::device>(tally, share_);
   }
@@ -115,17 +110,19 @@ template <class Layout> class MirroredTallies {
     if (has_turn && (!route.settled() || probes_are_due()))
       route = probe().refine(route, line_after_tally(sm_id() % probe_lines) + lane_id());
     near_ = in_partition(in_first_partition(near_), route.near_partition());
-    pause_cycles_ = route.far_cycles() * layout_.pause_eighths() / 8;
+    pause_cycles_ = route.far_cycles() * layout_.pause_quarters() / 4;
     needs_refresh_ = !warp_all(route.settled(), warp_size());
   }
 
-  // A poll takes as long as the slowest word that it asks for, so a lane that is done asks no more.
+  // A poll takes as long as the slowest word that it asks for, so where fences make shards end at
+  // different times, a lane that is done asks no more.
   // A warp with too few lanes, in a tiny block or after an early return, visits each shard in turn.
   template <Order order> BL_DEVICE void wait_for_shards() {
     for (u32 visits = has_lanes(max_shards) ? 0 : max_shards;; --visits) {
-      lanes_wait_until<Scope::device, order>(near_, Reached{}, goal_);
+      if (order == Order::relaxed) warp_wait_until<Scope::device>(near_, Reached{}, goal_);
+      else lanes_wait_until<Scope::device, order>(near_, Reached{}, goal_);
       if (visits == 0) return;
-      const bool flips_high_bit = visits % 2 == 1 && page() < 2 * max_shards;
+      const bool flips_high_bit = visits % 2 == 1 && layout_.copied();
       near_ = on_page(page() ^ (flips_high_bit ? 4 : 2));
     }
   }

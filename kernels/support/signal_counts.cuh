@@ -12,20 +12,23 @@ template <u32 max_waiters> struct SignalCounts {
   Padded<u32> sent;  // on a line of its own, so that polls do not queue with the stores below
   u32 taken[max_waiters];
 
-  // Returns the value of `sent` once `signals` more have come than this waiter has taken.
-  BL_DEVICE u32 goal(u32 signals, BlockSubset waiters) const {
+  BL_DEVICE u32 taken_by(BlockSubset waiters) const {
     if (waiters.size() > max_waiters || waiters.rank() >= waiters.size()) trap();
-    return load<Scope::device>(&taken[waiters.rank()]) + signals;
+    return load<Scope::device>(&taken[waiters.rank()]);
   }
 
-  // By a whole warp. Absent waiters are kept in step, so that a later launch may have more.
-  BL_DEVICE void take_up_to(u32 goal, BlockSubset waiters) {
+  // By a whole warp. Records lane 0's `total` of signals taken, and returns it to every lane.
+  // Absent waiters are kept in step, so that a later launch may have more.
+  BL_DEVICE u32 take(u32 total, BlockSubset waiters) {
+    total = uniform(total);
     const bool shares = has_lanes(least_warp_size);
     const u32 lane = shares ? lane_rank() : 0, lanes = shares ? least_warp_size : 1;
-    const u32 step = lanes * waiters.size();
 #pragma unroll 1
-    for (u32 i = waiters.rank() + lane * waiters.size(); i < max_waiters; i += step)
-      store<Scope::device>(&taken[i], goal);
+    for (u32 first = waiters.rank(); first < max_waiters; first += lanes * waiters.size()) {
+      const u32 waiter = first + lane * waiters.size();
+      if (waiter < max_waiters) store<Scope::device>(&taken[waiter], total);
+    }
+    return total;
   }
 };
 
