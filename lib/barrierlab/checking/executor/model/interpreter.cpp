@@ -72,60 +72,25 @@ void execute(const Instruction& instruction) {
   }
 }
 
-u64 shifted_right(Type type, u64 value, u32 amount) {
-  if (type.is_signed()) return i64(type.extend(value)) >> std::min(amount, 63u);
-  return amount < 64 ? type.extend(value) >> amount : 0;
-}
-
-bool compared(const Instruction& instruction, u64 a, u64 b) {
-  const u32 spare = 64 - instruction.type.bits;
-  const u64 bias = u64(instruction.type.is_signed()) << 63;
-  a = (a << spare) ^ bias, b = (b << spare) ^ bias;
-  return instruction.mode >> (u32(a >= b) + u32(a > b)) & 1;
-}
-
 }  // namespace
 
 void interpret(Thread& thread) {
   const Instruction* const code = gpu.code;
-  const std::vector<u64>& constant_table = thread.block->grid->constants;
-  const u64* const constants = constant_table.data() + constant_table.size();
   const Instruction* next = code + thread.next_site;
-  u64* registers = thread.registers;
-  const auto read = [&](Operand operand) { return (operand < 0 ? constants : registers)[operand]; };
+  Registers registers = registers_of(thread);
   u64 steps = 0;
   while (++steps < most_steps_in_a_row) {
     const Instruction& now = *next++;
-    if (now.guard != constant_one && (registers[now.guard] & 1) == now.guard_negated) continue;
-    const u64 a = read(now.in[0]), b = read(now.in[1]);
-    u64& result = registers[now.out[0]];
-    switch (now.op) {
-      case Op::move: result = a; continue;
-      case Op::add: result = a + b; continue;
-      case Op::subtract: result = a - b; continue;
-      case Op::multiply_add: result = a * b + read(now.in[2]); continue;
-      case Op::multiply_add_wide:
-        result = now.type.extend(a) * now.type.extend(b) + read(now.in[2]);
-        continue;
-      case Op::bit_and: result = a & b; continue;
-      case Op::bit_or: result = a | b; continue;
-      case Op::bit_xor: result = a ^ b; continue;
-      case Op::shift_left: result = u32(b) < 64 ? a << u32(b) : 0; continue;
-      case Op::shift_right: result = shifted_right(now.type, a, b); continue;
-      case Op::select: result = read(now.in[2]) & 1 ? a : b; continue;
-      case Op::compare: result = compared(now, a, b); continue;
-      case Op::convert: result = now.type.extend(now.source_type.extend(a)); continue;
-      case Op::compute: result = now.compute(now, a, b, read(now.in[2]), read(now.in[3])); continue;
-      case Op::branch:
-        next = code + now.offset;
-        if (next != &now) continue;
-        // A compiler makes this of a spin on a variable that is not volatile.
-        thread.site = now.offset, thread.status = Thread::stuck, thread.polled = 0;
-        break;
-      default:
-        thread.site = &now - code, thread.next_site = next - code;
-        execute(now);
-        next = code + thread.next_site, registers = thread.registers;
+    if (registers.skips(now) || run_in_registers(now, registers)) continue;
+    if (now.op == Op::branch) {
+      next = code + now.offset;
+      if (next != &now) continue;
+      // A compiler makes this of a spin on a variable that is not volatile.
+      thread.site = now.offset, thread.status = Thread::stuck, thread.polled = 0;
+    } else {
+      thread.site = &now - code, thread.next_site = next - code;
+      execute(now);
+      next = code + thread.next_site, registers.slots = thread.registers;
     }
     if (thread.status != Thread::running) return void(gpu.steps += steps);
   }

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "register_operations.h"
 #include "state.h"
 
 namespace bl {
@@ -33,9 +34,13 @@ struct Machine {
 
 inline Machine gpu;
 
-inline u64 value_of(const Thread& thread, Operand operand) {
+inline Registers registers_of(const Thread& thread) {
   const std::vector<u64>& constants = thread.block->grid->constants;
-  return operand < 0 ? constants.end()[operand] : thread.registers[operand];
+  return {thread.registers, constants.data() + constants.size()};
+}
+inline u64 value_of(const Thread& thread, Operand operand) { return registers_of(thread)[operand]; }
+inline const Function& function_of(const Thread& thread) {
+  return thread.frames.empty() ? *thread.block->grid->kernel : *thread.frames.back().callee;
 }
 inline u64 input(const Instruction& instruction, u32 index) {
   return value_of(*gpu.self, instruction.in[index]);
@@ -71,6 +76,7 @@ u64 read_special(const Instruction& instruction);
 
 // scheduler.cpp: who runs next.
 void start_schedule();
+void pause_after_sequential_fence();
 void run_to_the_end();
 void end_schedule();
 u64 random_below(u64 limit);
@@ -86,15 +92,17 @@ void run_at(u64 when, std::function<void()> task);
 void run_after(Thread& thread, u64 cycles);
 bool anyone_is_due();
 
-// waiting.cpp: threads that spin, a very late peer, and deadlock.
+// waiting.cpp and counted_polls.cpp: threads that spin, a very late peer, and deadlock.
 void start_waits();
 bool hold_if_late();
 void note_progress();
 void note_idle_poll(u64 location, u64 seen, std::vector<u32>& watchers);
 void wake(std::vector<u32>& watchers);
-void wake_the_parked();
+void share_long_wait(Thread* warp, u64 lanes);
+void account_for_steps(u64 steps);
 void pass_time(u64 cycles);
 void break_standstill();
+bool skip_counted_polls();
 void trap(const char* kind, const std::string& deed);
 
 // interpreter.cpp and calls.cpp.

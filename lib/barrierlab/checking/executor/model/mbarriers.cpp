@@ -67,27 +67,27 @@ void arrive_at_mbarrier(const Instruction& instruction, Place place) {
 }
 
 // A state, like a parity, tells only the present phase from the one before it.
-bool phase_has_ended(const Instruction& instruction, Place place) {
+void test_phase(const Instruction& instruction, Place place) {
   require_own(place, "waits on");
   const u32 awaited = input(instruction, 1);
   if (instruction.by_parity && awaited > 1) stop_here("misuse", text("waits for parity %u", awaited));
   Mbarrier& barrier = mbarrier_at(place);
+  set_output(instruction, 0, false);
   if (barrier.phase % 2 == awaited % 2) {
     log_mbarrier("is held by", place, barrier.phase,
                  barrier.pending ? "phases ended, arrivals pending" : "phases ended, bytes pending",
                  instruction.scope);
-    note_idle_poll(place.location(), barrier.phase, barrier.watchers);
-    return false;
+    return note_idle_poll(place.location(), barrier.phase, barrier.watchers);
   }
   // A thread that was suspended in `try_wait` may time out just as the phase ends.
-  if (instruction.may_time_out && !barrier.last_phase_was_seen && goes_stale()) return false;
+  if (instruction.may_time_out && !barrier.last_phase_was_seen && goes_stale()) return;
   barrier.last_phase_was_seen = true;
   Thread& self = *gpu.self;
-  self.idle_polls = self.patience_used = 0, self.has_waited_long = false;
+  self.idle_polls = self.patience_used = 0, self.end_wait();
   log_mbarrier(acquires(instruction.order) ? "passes" : "passes, relaxed,", place, barrier.phase,
                "phases ended", instruction.scope);
   acquire_from(barrier.released, instruction.scope, instruction.order, instruction.scope);
-  return true;
+  set_output(instruction, 0, true);
 }
 
 }  // namespace
@@ -126,7 +126,7 @@ void mbarrier_operation(const Instruction& instruction) {
     case Op::mbarrier_init: return initialise(place, operand);
     case Op::mbarrier_inval: return invalidate(place);
     case Op::mbarrier_arrive: return arrive_at_mbarrier(instruction, place);
-    case Op::mbarrier_wait: return set_output(instruction, 0, phase_has_ended(instruction, place));
+    case Op::mbarrier_wait: return test_phase(instruction, place);
     default:
       update_mbarrier(place, instruction.scope, Order::relaxed, 0,
                       instruction.expects_bytes ? operand : -operand);

@@ -154,6 +154,7 @@ void try_to_meet(Thread& member) {
   if (!alike) return;
   warp.waiting &= ~lanes;
   const Op op = instruction_of(member).op;
+  share_long_wait(threads, lanes);
   if (op == Op::barrier) return arrive(member, lanes);
   if (op == Op::warp_sync) order_among(threads, lanes);
   else exchange_among_lanes(threads, lanes);

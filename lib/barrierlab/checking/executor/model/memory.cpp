@@ -92,7 +92,7 @@ struct Poll {
   }
 
   void finish() const {
-    if (saw_news) note_progress(), gpu.self->has_waited_long = false;
+    if (saw_news) note_progress(), gpu.self->end_wait();
     else if (word) note_idle_poll(location, seen, word->watchers);
   }
 };
@@ -163,6 +163,19 @@ u64 position_to_write(const Word& word, const Operation& write) {
   return end;
 }
 
+// Whether a write here would have released anything to those that have already read later values.
+bool would_release_to_readers(const Word& word, u64 position, const Operation& write) {
+  const Actor& actor = *gpu.actor;
+  if (releases(write.order) || word.last_release.count(actor.id)) return true;
+  for (u64 later = position; later < word.values.size(); ++later) {
+    if (word.values[later].seen_by_many) return true;
+    for (const Stamp& stamp : word.values[later].seen_by)
+      for (u32 scope = u32(distance(block_of(stamp.thread), *actor.block)); scope < scope_count; ++scope)
+        if (actor.fenced[scope]) return true;
+  }
+  return false;
+}
+
 void add_releases(Word& word, Value& value, const Operation& write) {
   const Actor& actor = *gpu.actor;
   // A release also covers its thread's later writes to the same word.
@@ -214,11 +227,22 @@ u64 reduced(const Instruction& instruction, Reduction reduction, Place place, u6
 u64 update_word(const Operation& update, const Instruction& instruction, Reduction reduction,
                 u64 operand, u64 replacement, Poll& poll) {
   Word& word = word_at(update.place, update.bytes);
-  const u64 position = instruction.indivisible ? word.values.size() : position_to_write(word, update);
+  const auto new_bits = [&](const Value& old) {
+    return reduced(instruction, reduction, update.place, old.bits, operand, replacement);
+  };
+  u64 position = word.values.size();
+  if (!instruction.indivisible) {
+    // An atomic that changes nothing fits in anywhere, so it may be as stale as a load.
+    position = index_to_read(word, update.place) + 1;
+    const Value& read = word.values[position - 1];
+    if (position == word.values.size() || new_bits(read) != read.bits || !read.strong ||
+        would_release_to_readers(word, position, update))
+      position = position_to_write(word, update);
+  }
   const bool stale = position != word.values.size(), returns = instruction.outputs != 0;
   Value& old = word.values[position - 1];
   const u64 old_bits = old.bits;
-  Value value{reduced(instruction, reduction, update.place, old_bits, operand, replacement)};
+  Value value{new_bits(old)};
   const bool only_reads = value.bits == old_bits;
   if (update.is_morally_strong_with(old)) value.carried = old.carried;
   value.atomic = true;
@@ -302,7 +326,7 @@ void load(const Instruction& instruction) {
     Access access{place, bytes * instruction.count, false};
     access.non_coherent = instruction.non_coherent;
     check_for_races(access);
-    gpu.self->has_waited_long = false;
+    gpu.self->end_wait();
   }
   for (u32 i = 0; i < instruction.count; ++i)
     set_output(instruction, i, type.extend((place + i * bytes).read(bytes)));

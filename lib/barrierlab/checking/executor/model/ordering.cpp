@@ -103,7 +103,9 @@ void fence(const Instruction& instruction) {
   const Clock released = own_clock_until_now().restricted_to(reach);
   if (reach == all_memory) self.fenced[u32(scope)] = released;
   else self.fenced[u32(scope)].join(released);
-  if (order == Order::sc) gpu.sequential_fences.add(*self.block, scope, released);
+  if (order != Order::sc) return;
+  gpu.sequential_fences.add(*self.block, scope, released);
+  pause_after_sequential_fence();
 }
 
 void proxy_fence(const Instruction& instruction) {

@@ -30,7 +30,7 @@ struct Schedule {
   std::vector<u32> free_tasks;
   u64 noise = 0, salt = 0;
   u32 stall_one_in = 0, stalled_site_one_in = 0, stale_one_in = 0;
-  bool slow_blocks = false, slow_warps = false;
+  bool slow_blocks = false, slow_warps = false, stalls_after_fences = false;
 } schedule;
 
 u64 stall() { return random_below(64ull << random_below(13)); }
@@ -70,6 +70,7 @@ void start_schedule() {
   schedule.stalled_site_one_in = random_below(2) == 0 ? 0 : 4 << random_below(3);
   schedule.stale_one_in = random_below(3) == 0 ? 0 : 2 << random_below(3);
   schedule.slow_blocks = random_below(2), schedule.slow_warps = random_below(2);
+  schedule.stalls_after_fences = random_below(3) == 0;
 }
 
 void end_schedule() { schedule = {}; }
@@ -121,6 +122,12 @@ bool take_turn(bool promptly) {
   return false;
 }
 
+// Sequentially consistent fences synchronise in the order in which they run. That hides the want
+// of a later fence unless the steps after them come in another order.
+void pause_after_sequential_fence() {
+  if (schedule.stalls_after_fences && random_below(2) == 0) pause(random_below(1 << 19));
+}
+
 void resume(Thread& thread, u64 after) {
   thread.status = Thread::due;
   run_after(thread, after + random_below(64) * thread.slowness);
@@ -146,16 +153,15 @@ void run_at(u64 when, std::function<void()> task) {
 }
 
 void run_to_the_end() {
-  // A parked thread may only have been counting, while another spins in a way that looks like work.
-  constexpr u64 steps_between_wakings = 1 << 25;
-  u64 next_waking = steps_between_wakings;
   start_what_can_start();
   while (!schedule.due.empty() || gpu.live_threads != 0) {
     if (schedule.due.empty()) break_standstill();
     const Due next = schedule.due.top();
     schedule.due.pop();
     gpu.now = next.time;
+    const u64 steps_before = gpu.steps;
     dispatch(next);
+    account_for_steps(gpu.steps - steps_before);
     if (gpu.request.alarm && *gpu.request.alarm != 0) {
       file_finding("alarm", "the kernel reports a fault", latest_steps());
       throw Stopped{};
@@ -164,7 +170,6 @@ void run_to_the_end() {
       act_as(next.block->resident->threads[next.index]);
       stop_at_step_limit();
     }
-    if (gpu.steps > next_waking) next_waking += steps_between_wakings, wake_the_parked();
   }
 }
 

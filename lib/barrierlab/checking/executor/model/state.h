@@ -169,7 +169,8 @@ struct Thread : Actor {
   enum Status : u8 { running, due, meeting, polling, parked, held, stuck, exited };
 
   Status status = due;
-  bool has_turn = false, has_waited_long = false, is_listed_as_parked = false;
+  bool has_turn = false, is_listed_as_parked = false;
+  bool has_waited_long = false, accompanies_long_wait = false;  // the latter for a lane of its warp
   u32 rank = 0, next_site = 0, ticket = 0, slowness = 1;
   u64* registers = nullptr;
   u64 frame_end = 0;
@@ -185,6 +186,8 @@ struct Thread : Actor {
   std::vector<u8> local;
   std::vector<Frame> frames;
   std::unique_ptr<CopyQueue[]> copies;  // of cp.async, and of bulk copies
+
+  void end_wait() { has_waited_long = accompanies_long_wait = false; }
 };
 
 struct Warp {

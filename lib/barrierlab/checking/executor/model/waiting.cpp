@@ -9,18 +9,22 @@ namespace {
 constexpr u32 free_polls = 2, long_wait = 4, most_soloists = 4;
 // A loop over many words needs many polls to get round, so a repeated word weighs more.
 constexpr u32 first_patience = 1024, repeat_weight = 128;
+// With more threads than this, polls are most of a run's cost, and one repeat is enough.
+constexpr u32 many_threads = 4096;
 constexpr u64 solo_polls = 1 << 21, accompanists_per_poll = 8, solo_poll_cycles = 1 << 24;
+constexpr u64 polls_between_looks = 4096;
+constexpr u64 most_solo_steps = 1 << 29;  // that do not count towards the run's limit
 
 // One thread that polls while all the others are parked, with those that it needs to go round.
 struct Solo {
   u32 thread = none, first = 0, end = 0, site = 0;
-  u64 budget = 0;
+  u64 budget = 0, polls = 0;
   std::vector<u64> registers;
   std::vector<u8> local;
 };
 
 struct Waits {
-  u64 progress = 0, progress_at_standstill = 0;
+  u64 progress = 0, progress_at_standstill = 0, busy_steps = 0, solo_steps = 0;
   u32 patience = first_patience;
   std::vector<u32> parked, solo_sites;
   Solo solo;
@@ -36,19 +40,24 @@ void release_the_held() {
 
 void unpark(Thread& thread) { thread.patience_used = 0, resume(thread); }
 
+void wake_the_parked() {
+  for (const u32 id : std::exchange(waits.parked, {})) {
+    Thread* thread = resident_thread(id);
+    if (!thread) continue;
+    thread->is_listed_as_parked = false;
+    if (thread->status == Thread::parked) unpark(*thread);
+  }
+}
+
 // A thread whose state is the same at two polls will never do anything else.
 bool repeats_itself() {
   const Thread& self = *gpu.self;
   Solo& solo = waits.solo;
   if (self.site != solo.site) return false;
-  const Function& function =
-      self.frames.empty() ? *self.block->grid->kernel : *self.frames.back().callee;
-  const u64* end = self.registers + function.registers;
-  if (self.frames.empty() && self.local == solo.local &&
-      std::equal(solo.registers.begin(), solo.registers.end(), static_cast<const u64*>(self.registers), end))
-    return true;
-  solo.registers.assign(static_cast<const u64*>(self.registers), end), solo.local = self.local;
-  return false;
+  std::vector<u64> registers(self.registers, self.registers + function_of(self).registers);
+  const bool is_same = self.frames.empty() && registers == solo.registers && self.local == solo.local;
+  solo.registers = std::move(registers), solo.local = self.local;
+  return is_same;
 }
 
 bool goes_on_with_solo() {
@@ -57,7 +66,10 @@ bool goes_on_with_solo() {
   if (solo.budget == 0 || id < solo.first || id >= solo.end) return false;
   solo.budget -= std::min(solo.budget, id == solo.thread ? accompanists_per_poll : 1);
   if (id != solo.thread) return true;
-  if (repeats_itself()) solo.budget = 0;
+  // Looking is slow, so it is done for a few polls now and then.
+  const u64 poll = solo.polls++ % polls_between_looks;
+  if (poll < 64 && repeats_itself()) solo.budget = 0;
+  if (poll == 64 && skip_counted_polls()) solo.budget = 0;
   pause(solo_poll_cycles);
   return true;
 }
@@ -93,7 +105,7 @@ bool start_solo() {
         std::count(waits.solo_sites.begin(), waits.solo_sites.end(), thread->site))
       continue;
     waits.solo_sites.push_back(thread->site);
-    waits.solo = {id, id, id + 1, thread->site, solo_polls * accompanists_per_poll, {}, {}};
+    waits.solo = {id, id, id + 1, thread->site, solo_polls * accompanists_per_poll, 0, {}, {}};
     unpark(*thread);
     return true;
   }
@@ -114,6 +126,7 @@ bool hold_if_late() {
   if (self.block != waits.late_block || --waits.turns_until_late != 0) return false;
   note({"is delayed for a very long time"});
   self.status = Thread::held, waits.held = self.id, waits.late_block = nullptr;
+  waits.busy_steps = 0;
   return true;
 }
 
@@ -131,12 +144,14 @@ void note_progress() {
 
 void note_idle_poll(u64 location, u64 seen, std::vector<u32>& watchers) {
   Thread& self = *gpu.self;
-  self.patience_used += location == self.polled ? repeat_weight : 1;
+  const u32 weight = gpu.live_threads > many_threads ? first_patience : repeat_weight;
+  self.patience_used += location == self.polled ? weight : 1;
   self.polled = location, self.seen = seen, self.poll_site = self.site;
   self.has_waited_long = ++self.idle_polls >= long_wait;
-  if (self.idle_polls < free_polls || goes_on_with_solo()) return;
+  const bool parks = self.patience_used >= waits.patience;
+  if ((self.idle_polls < free_polls && !parks) || goes_on_with_solo()) return;
   if (watchers.empty() || watchers.back() != self.id) watchers.push_back(self.id);
-  if (self.patience_used >= waits.patience) {
+  if (parks) {
     self.status = Thread::parked;
     if (!std::exchange(self.is_listed_as_parked, true)) waits.parked.push_back(self.id);
   } else {
@@ -148,7 +163,7 @@ void note_idle_poll(u64 location, u64 seen, std::vector<u32>& watchers) {
 // Many watchers of one word are woken over a longer time, or each change would cost a poll of each.
 void wake(std::vector<u32>& watchers) {
   note_progress();
-  const u64 spread = watchers.size() > 256 ? 16 * watchers.size() : 1;
+  const u64 spread = watchers.size() > 256 ? 64 * watchers.size() : 1;
   for (const u32 id : watchers) {
     Thread* thread = resident_thread(id);
     if (thread && (thread->status == Thread::polling || thread->status == Thread::parked))
@@ -157,18 +172,34 @@ void wake(std::vector<u32>& watchers) {
   watchers.clear();
 }
 
-void wake_the_parked() {
-  for (const u32 id : std::exchange(waits.parked, {})) {
-    Thread* thread = resident_thread(id);
-    if (!thread) continue;
-    thread->is_listed_as_parked = false;
-    if (thread->status == Thread::parked) unpark(*thread);
+// Lanes that go round a loop with one that polls are waiting too, though they may read nothing.
+void share_long_wait(Thread* warp, u64 lanes) {
+  const Thread* waiter = nullptr;
+  each_lane(warp, lanes, [&](const Thread& lane) {
+    if (lane.has_waited_long) waiter = &lane;
+  });
+  each_lane(warp, lanes, [&](Thread& lane) {
+    lane.accompanies_long_wait = waiter;
+    if (waiter && !lane.has_waited_long)
+      lane.polled = waiter->polled, lane.seen = waiter->seen, lane.poll_site = waiter->poll_site;
+  });
+}
+
+// A spin that writes looks like work and never comes to a standstill, so those that it may be
+// waiting for are let go from time to time.
+void account_for_steps(u64 steps) {
+  if (waits.solo.budget != 0 && waits.solo_steps < most_solo_steps) {
+    waits.solo_steps += steps;
+    gpu.most_steps += steps;
+  } else if ((waits.busy_steps += steps) > (1 << 20) + 1024ull * gpu.live_threads) {
+    waits.busy_steps = 0;
+    release_the_held(), wake_the_parked();
   }
 }
 
 // A pause that is made of a clock or a sleep ends by itself, unless it is part of a poll.
 void pass_time(u64 cycles) {
-  if (gpu.self->idle_polls < long_wait) ++waits.progress;
+  if (gpu.self->idle_polls < long_wait && !gpu.self->accompanies_long_wait) ++waits.progress;
   pause(cycles);
 }
 
@@ -187,7 +218,7 @@ void break_standstill() {
 // A trap that ends a long wait is a time-out. It is a deadlock only if nobody else gets any further.
 void trap(const char* kind, const std::string& deed) {
   Thread& self = *gpu.self;
-  if (!self.has_waited_long) stop_here(kind, deed);
+  if (!self.has_waited_long && !self.accompanies_long_wait) stop_here(kind, deed);
   note({"gives up waiting, and traps"});
   self.status = Thread::stuck, self.site = self.poll_site;
   waits.has_trapped = true, waits.solo = {};

@@ -37,6 +37,13 @@ struct Format {
   // The NaN that NVIDIA's cards make.
   u64 nan() const { return fraction_bits == 52 ? 0xfff8000000000000 : sign() - 1; }
 
+  // A NaN keeps its sign and payload wherever a double is involved.
+  u64 quiet(u64 nan) const { return nan | 1ull << (fraction_bits - 1); }
+  u64 converted_nan(const Format& from, u64 nan) const {
+    const u64 payload = nan << (64 - from.fraction_bits) >> (64 - fraction_bits);
+    return quiet((nan & from.sign() ? sign() : 0) | infinity() | payload);
+  }
+
   Exact decode(u64 bits) const {
     if (fraction_bits == 52) return bit_cast<double>(bits);
     if (fraction_bits == 23) return bit_cast<float>(u32(bits));

@@ -69,6 +69,7 @@ u64 extreme_element(const Instruction& i, const Format& format, u64 a, u64 b, u6
   const u64 sign = i.xor_sign ? (a ^ b) & format.sign() : 0;
   if (i.xor_sign) a = format.magnitude(a), b = format.magnitude(b);
   const bool a_is_nan = format.is_nan(a), b_is_nan = format.is_nan(b);
+  if (a_is_nan && b_is_nan && i.type.bits == 64) return format.quiet(b);
   if ((a_is_nan && b_is_nan) || (i.keeps_nan && (a_is_nan || b_is_nan))) return format.nan();
   if (a_is_nan || b_is_nan) return sign | (a_is_nan ? b : a);
   const auto rank = [&](u64 bits) { return bits & format.sign() ? ~i64(format.magnitude(bits)) : i64(bits); };
@@ -77,7 +78,7 @@ u64 extreme_element(const Instruction& i, const Format& format, u64 a, u64 b, u6
 
 // `mode` is 1 for `neg` and 0 for `abs`.
 u64 sign_element(const Instruction& i, const Format& format, u64 a, u64, u64) {
-  if (format.is_nan(a)) return i.type.bits == 64 ? a : format.nan();
+  if (format.is_nan(a)) return i.type.bits == 64 ? format.quiet(a) : format.nan();
   return i.mode ? a ^ format.sign() : format.magnitude(a);
 }
 
@@ -144,8 +145,10 @@ u64 converted_element(const Instruction& i, u64 source) {
   Exact value = value_of(from, source, i.ftz && from.bits == 32);
   if (i.to_integral) value = Format::integral(value, i.rounding);
   u64 bits = format.encode(value, i.rounding, i.finite);
-  if (std::isnan(value) && i.type.bits == 64) bits = bit_cast<u64>(double(value));
-  if (std::isnan(value) && from.bits == 64 && i.type.bits == 32) bits = bit_cast<u32>(float(value));
+  if (std::isnan(value) && (i.type.bits == 64 || from.bits == 64))
+    bits = format.converted_nan(Format(from), i.ftz && from.bits == 32 ? Format(from).nan() : source);
+  if (std::isnan(value) && i.rounding == Rounding::nearest_away)
+    bits = source & ~low_bits(format.padding);
   return finished(i, format, bits, i.ftz && i.type.bits == 32);
 }
 
