@@ -1,8 +1,8 @@
 """Sweep axes, and their values as people type them."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -13,10 +13,11 @@ Value = int | str
 
 @dataclass(frozen=True)
 class Axis:
-    """Takes whole numbers in `numbers`, or the words in `words`."""
+    """Takes whole numbers in `numbers`, or the words in `words`; by default, the first."""
 
     numbers: Sequence[int] = ()
     words: tuple[str, ...] = ()
+    default: Value | None = None
 
     def parse(self, name: str, given: object) -> list[Value]:
         values = [self._one(name, item) for item in as_list(given)]
@@ -89,4 +90,15 @@ AXES = {
     "placement": Axis(upto(1 << 24, step=256), ("varied",)),
     "backoff_ns": Axis(upto(1_000_000)),
     "padding_bytes": Axis(tuple(4 << n for n in range(11))),
+    "cluster_blocks": Axis(upto(16, 2)),
 }
+
+
+def common(*names: str, **defaults: Value) -> dict[str, Axis]:
+    """Some of AXES, for a family to use. Those given by keyword get another default."""
+    chosen = {name: replace(AXES[name], default=value) for name, value in defaults.items()}
+    return {name: AXES[name] for name in names} | chosen
+
+
+def defaults_of(axes: Mapping[str, Axis]) -> Mapping[str, Value]:
+    return {name: axis.default or (axis.words or axis.numbers)[0] for name, axis in axes.items()}

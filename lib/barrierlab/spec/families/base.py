@@ -1,12 +1,14 @@
 """What the lib must know of a family: its harness, its axes, its launch shape and its traits."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
-from ..axes import AXES, Axis, Value
+from ..axes import AXES, Axis, common, defaults_of, upto
 from ..card import Card, Shape
+from ..errors import Unsupported
 from ..sources import struct_dtype
+
+__all__ = ["Axis", "Card", "Family", "Point", "Shape", "Unsupported", "common", "upto"]
 
 Point = Mapping[str, Any]
 SCOPES = ("block", "cluster", "grid", "system")
@@ -23,11 +25,21 @@ def _fold(count: int, dimensions: int) -> tuple[int, int]:
     return extents[0], extents[1]
 
 
-class Family(ABC):
+class Family:
     """Class `Grid` in grid.py is for kernels/grid/, whose trial is harness/grid.cuh's GridTrial."""
 
     name: str
     baseline: str
+    # Its row on the report's first page: who takes part, and how many. 0 is one per SM.
+    job: str
+    job_size = 0
+    # The participants of a sweep that names none.
+    sizes: tuple[int, ...] = (0,)
+    # Small, awkward points for the checkers. Unnamed axes take their defaults.
+    checked_points: tuple[Point, ...] = tuple(
+        {"participants": blocks, "threads": threads}
+        for blocks, threads in ((2, 64), (3, 40), (1, 64), (5, 32))
+    )
     # What figures call the participants. Code asks the traits below.
     participants_are = "blocks"
     # One of SCOPES: the smallest that holds all participants.
@@ -39,20 +51,14 @@ class Family(ABC):
     # Holds a kernel to 32 registers only where an SM must take more than 1,024 of its threads.
     launch_bounds = "__launch_bounds__(1024, BL_LARGEST_BLOCKS_PER_SM)"
     entry_points = "harness/kernels.cuh"
-    # Axes that only this family has. Those named in the trial's `Axes` reach it at run time.
-    axes: Mapping[str, Axis] = {}
-    # Every axis that applies, `participants` aside, with its default.
-    defaults: Mapping[str, Value] = {
-        "threads": 256,
-        "payload_bytes": 0,
-        "skew_ns": 0,
-        "skew_pattern": "straggler",
-        "traffic": "none",
-    }
+    # Every axis but `participants`. Those named in the trial's `Axes` reach it at run time.
+    axes = common("payload_bytes", "skew_ns", "skew_pattern", "traffic", threads=256)
+    defaults = defaults_of(axes)
 
     def __init_subclass__(cls) -> None:
         if "baseline" in vars(cls):
             cls.name = cls.__module__.rpartition(".")[2]
+            cls.defaults = vars(cls).get("defaults") or defaults_of(cls.axes)
             FAMILIES[cls.name] = cls()
 
     @property
@@ -63,12 +69,14 @@ class Family(ABC):
     def trial(self) -> str:
         return f"bl::harness::{type(self).__name__}Trial"
 
-    @abstractmethod
     def headline(self, card: Card) -> dict[str, int]:
-        """Its rows on the report's first page: who takes part, and how many they are."""
+        return {self.job: self.job_size or card.sm_count}
 
     def default_participants(self, card: Card) -> list[int]:
-        return [card.sm_count]
+        return sorted({size or card.sm_count for size in self.sizes})
+
+    def examples(self) -> list[Point]:
+        return [*self.checked_points]
 
     def complete(self, point: Point) -> Point:
         """The point with any axis that follows from the others filled in."""
@@ -101,8 +109,9 @@ class Family(ABC):
     def run_time_axes(self, point: Point) -> dict[str, int]:
         """The fields of the trial's `Axes`. A word is passed as its index in the axis."""
         fields = struct_dtype(self.harness, "Axes").names or ()
-        known = {**AXES, **self.axes}
-        return {name: known[name].number(point[name]) for name in fields if name != "none"}
+        return {
+            name: (AXES | self.axes)[name].number(point[name]) for name in fields if name != "none"
+        }
 
     def uses_per_round(self, point: Point) -> int:
         """How often a round of the harness uses the barrier. Times are for one use."""
@@ -111,8 +120,3 @@ class Family(ABC):
     def figures(self, point: Point, card: Card, median_ns: float) -> dict[str, float]:
         """Further columns that follow from the time, such as `gb_per_s`."""
         return {}
-
-    def examples(self) -> list[Point]:
-        """Small, awkward points for the checkers. Unnamed axes take their defaults."""
-        sizes = (2, 64), (3, 40), (1, 64), (5, 32)
-        return [{"participants": blocks, "threads": threads} for blocks, threads in sizes]

@@ -1,11 +1,6 @@
 """The blocks of a cluster meet, and read each other's shared memory."""
 
-from collections.abc import Mapping
-
-from ..axes import Axis, Value, upto
-from ..card import Card, Shape
-from ..errors import Unsupported
-from .base import Point
+from .base import Axis, Card, Point, Shape, Unsupported, common, upto
 from .onchip import OnChip
 
 MAX_CLUSTER = 16
@@ -17,22 +12,14 @@ class Cluster(OnChip):
     has_choice_of_ordering = True
     # Without the attribute, each arrive and wait first asks whether the launch has clusters.
     launch_bounds = f"{OnChip.launch_bounds} __cluster_dims__()"
-    axes: Mapping[str, Axis] = {
-        **OnChip.axes,
-        "clusters": Axis(upto(4096, 1)),  # clusters at once, each with its own barrier
-    }
-    defaults: Mapping[str, Value] = {
-        **OnChip.defaults,
-        "threads": 256,
-        "work_ns": 0,
-        "clusters": 1,
-    }
-
-    def headline(self, card: Card) -> dict[str, int]:
-        return {"Blocks of a cluster": 8}
-
-    def default_participants(self, card: Card) -> list[int]:
-        return [2, 8]
+    job, job_size, sizes = "Blocks of a cluster", 8, (2, 8)
+    # Several `clusters` run at once, each with its own barrier.
+    axes = OnChip.axes | common("work_ns", threads=256) | {"clusters": Axis(upto(4096, 1))}
+    checked_points = (
+        {"participants": 2, "threads": 64},
+        {"participants": 3, "threads": 34},
+        {"participants": 2, "threads": 32, "clusters": 2},
+    )
 
     def shape(self, point: Point, card: Card) -> Shape:
         size, threads = point["participants"], point["threads"]
@@ -44,10 +31,3 @@ class Cluster(OnChip):
 
     def subject(self, barrier: str, point: Point) -> str:
         return self.trial_type(point, barrier, point["threads"])
-
-    def examples(self) -> list[Point]:
-        return [
-            {"participants": 2, "threads": 64},
-            {"participants": 3, "threads": 34},
-            {"participants": 2, "threads": 32, "clusters": 2},
-        ]

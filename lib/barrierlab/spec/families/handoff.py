@@ -1,11 +1,7 @@
 """Warpgroups take turns, in order and one at a time. Times are for one hand-off."""
 
-from collections.abc import Mapping
-
-from ..axes import Axis, Value, upto
-from ..card import Card, Shape
-from .base import Point
-from .onchip import WARPGROUP, OnChip, with_arguments
+from .base import Axis, Card, Point, Shape, upto
+from .onchip import ONE_BLOCK_AXES, WARPGROUP, OnChip, with_arguments
 
 # Out of order, so that a barrier that mistakes a group for its id is caught.
 _IDS = {
@@ -17,23 +13,12 @@ _IDS = {
 class Handoff(OnChip):
     baseline = "handoff/notify_all"
     participants_are = "warpgroups"
-    axes: Mapping[str, Axis] = {
-        **OnChip.axes,
+    job, job_size, sizes = "Warpgroups, taking turns", 8, (2, 4, 8)
+    axes = ONE_BLOCK_AXES | {
         "ids": Axis(words=tuple(_IDS)),  # which named barriers the groups wait on
         "tile_turns": Axis(upto(1024)),  # turns between a set-up and its drain; 0 for all
     }
-    defaults: Mapping[str, Value] = {
-        **OnChip.defaults,
-        "ids": "user",
-        "tile_turns": 0,
-        "shared_traffic": "none",
-    }
-
-    def headline(self, card: Card) -> dict[str, int]:
-        return {"Warpgroups, taking turns": 8}
-
-    def default_participants(self, card: Card) -> list[int]:
-        return [2, 4, 8]
+    checked_points = ({"participants": 2}, {"participants": 3, "ids": "reserved"})
 
     def complete(self, point: Point) -> Point:
         return {**point, "threads": WARPGROUP * point["participants"]}
@@ -49,6 +34,3 @@ class Handoff(OnChip):
 
     def uses_per_round(self, point: Point) -> int:
         return int(point["participants"])
-
-    def examples(self) -> list[Point]:
-        return [{"participants": 2}, {"participants": 3, "ids": "reserved"}]

@@ -1,12 +1,7 @@
 """A producer warpgroup passes tiles to consumer warps through a ring. Times are for one tile."""
 
-from collections.abc import Mapping
-
-from ..axes import Axis, Value, upto
-from ..card import Card, Shape
-from ..errors import Unsupported
-from .base import Point
-from .onchip import WARP, WARPGROUP, OnChip, with_arguments
+from .base import Axis, Card, Point, Shape, Unsupported, common, upto
+from .onchip import ONE_BLOCK_AXES, WARP, WARPGROUP, OnChip, with_arguments
 
 # What each block cycles through: a few tiles, twice any L1, or, over all SMs, several times any L2.
 _SOURCE_BYTES = {"l1": 0, "l2": 1 << 19, "dram": 1 << 22}
@@ -15,25 +10,15 @@ _SOURCE_BYTES = {"l1": 0, "l2": 1 << 19, "dram": 1 << 22}
 class Pipeline(OnChip):
     baseline = "pipeline/stores"
     participants_are = "consumer warps"
-    axes: Mapping[str, Axis] = {
-        **OnChip.axes,
-        "stages": Axis(upto(32, 1)),  # tiles that the ring holds
-        "source": Axis(words=(*_SOURCE_BYTES,)),  # where the tiles fit; "dram" runs on every SM
-        "cluster_blocks": Axis(upto(16, 2)),  # blocks that pass tiles round a cluster
-    }
-    defaults: Mapping[str, Value] = {
-        **OnChip.defaults,
-        "payload_bytes": 4096,
-        "stages": 4,
-        "source": "l2",
-        "shared_traffic": "none",
-    }
-
-    def headline(self, card: Card) -> dict[str, int]:
-        return {"A producer and its consumers": 4}
-
-    def default_participants(self, card: Card) -> list[int]:
-        return [4]
+    job, job_size, sizes = "A producer and its consumers", 4, (4,)
+    axes = ONE_BLOCK_AXES | common(payload_bytes=4096)
+    axes["stages"] = Axis(upto(32, 1), default=4)  # tiles that the ring holds
+    axes["source"] = Axis(words=(*_SOURCE_BYTES,), default="l2")  # "dram" runs on every SM
+    checked_points = (
+        {"participants": 2, "stages": 2, "payload_bytes": 2064, "source": "l1"},
+        {"participants": 1, "stages": 1, "payload_bytes": 48, "source": "l1"},
+        {"participants": 3, "stages": 3, "payload_bytes": 512, "source": "l1"},
+    )
 
     def complete(self, point: Point) -> Point:
         return {**point, "threads": WARPGROUP + WARP * point["participants"]}
@@ -49,25 +34,13 @@ class Pipeline(OnChip):
         return self.with_shared_traffic(shape, point, card)
 
     def subject(self, barrier: str, point: Point) -> str:
-        return self.trial_type(
-            point,
-            with_arguments(barrier, point["stages"], point["payload_bytes"]),
-            point["participants"],
-            point["payload_bytes"],
-            _tiles(point),
-            point.get("cluster_blocks", 1),
-            point["source"] == "dram",
-        )
+        tile, cluster = point["payload_bytes"], point.get("cluster_blocks", 1)
+        ring = with_arguments(barrier, point["stages"], tile)
+        sizes = point["participants"], tile, _tiles(point), cluster
+        return self.trial_type(point, ring, *sizes, point["source"] == "dram")
 
     def figures(self, point: Point, card: Card, median_ns: float) -> dict[str, float]:
         return {"gb_per_s": _rings(point, card) * point["payload_bytes"] / median_ns}
-
-    def examples(self) -> list[Point]:
-        return [
-            {"participants": 2, "stages": 2, "payload_bytes": 2064, "source": "l1"},
-            {"participants": 1, "stages": 1, "payload_bytes": 48, "source": "l1"},
-            {"participants": 3, "stages": 3, "payload_bytes": 512, "source": "l1"},
-        ]
 
 
 def _rings(point: Point, card: Card) -> int:

@@ -1,11 +1,6 @@
 """The PEs of a team meet over a transport: blocks of one GPU, GPUs of one node, or many nodes."""
 
-from collections.abc import Mapping
-
-from ..axes import Axis, Value, upto
-from ..card import Card, Shape
-from ..errors import Unsupported
-from .base import Family, Point
+from .base import Axis, Card, Family, Point, Shape, Unsupported, upto
 
 MAX_BLOCK_PES = 1024
 
@@ -34,29 +29,23 @@ class Team(Family):
     participants_are = "PEs"
     scope = "system"
     blocks_are_devices = True
-    axes: Mapping[str, Axis] = {
+    job, job_size, sizes = "A team of PEs (here, blocks of one GPU)", 8, (2, 8, 0)
+    axes = Family.axes | {
         "transport": Axis(words=("blocks", "ipc", "nvshmem")),  # what the PEs are
         "first": Axis(upto(65535)),  # the first PE of the first team
         "stride": Axis(upto(65535, 1)),  # distance between a team's PEs
         "teams": Axis(upto(65535, 1)),  # teams at once, each with its own barrier
-        "caller": Axis(words=("thread", "wave", "workgroup")),  # who calls the barrier
+        "caller": Axis(words=("thread", "wave", "workgroup"), default="workgroup"),
         "operation": Axis(words=("sync", "barrier")),  # whether puts are first completed
     }
-    defaults: Mapping[str, Value] = {
-        **Family.defaults,
-        "transport": "blocks",
-        "first": 0,
-        "stride": 1,
-        "teams": 1,
-        "caller": "workgroup",
-        "operation": "sync",
-    }
-
-    def headline(self, card: Card) -> dict[str, int]:
-        return {"A team of PEs (here, blocks of one GPU)": 8}
-
-    def default_participants(self, card: Card) -> list[int]:
-        return sorted({2, 8, card.sm_count})
+    checked_points = (
+        {"participants": 2, "threads": 64},
+        {"participants": 3, "threads": 72, "stride": 2, "operation": "barrier"},
+        {"participants": 3, "threads": 8, "stride": 2, "teams": 2, "caller": "wave"},
+        {"participants": 6, "threads": 2, "first": 1, "caller": "thread"},
+        {"participants": 1, "threads": 32},
+        {"participants": 18, "threads": 1, "caller": "thread"},
+    )
 
     def ranks(self, point: Point) -> int:
         return 0 if point["transport"] == "blocks" else world_size(point)
@@ -89,13 +78,3 @@ class Team(Family):
             f"bl::harness::Operation::{point['operation']}, "
             f"{_room(point['payload_bytes'] // 4, 1024)}>"
         )
-
-    def examples(self) -> list[Point]:
-        return [
-            {"participants": 2, "threads": 64},
-            {"participants": 3, "threads": 72, "stride": 2, "operation": "barrier"},
-            {"participants": 3, "threads": 8, "stride": 2, "teams": 2, "caller": "wave"},
-            {"participants": 6, "threads": 2, "first": 1, "caller": "thread"},
-            {"participants": 1, "threads": 32},
-            {"participants": 18, "threads": 1, "caller": "thread"},
-        ]
