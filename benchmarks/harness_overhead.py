@@ -40,7 +40,7 @@ def points(card: Card) -> dict[str, list[Point]]:
     def sizes(participants: int) -> list[Point]:
         return [{"participants": participants, "payload_bytes": size} for size in SIZES]
 
-    grid = sizes(card.sm_count)
+    grid, whole_tiles = sizes(card.sm_count), sizes(card.sm_count // 4 * 4)
     return {
         "grid": [*grid, {**grid[0], "work_ns": 500}, {**grid[1], "rounds_per_launch": 3}],
         "launch": grid,
@@ -50,6 +50,8 @@ def points(card: Card) -> dict[str, list[Point]]:
             {"participants": min(card.sm_count, 128), "payload_bytes": size // 128}
             for size in SIZES[1:]
         ],
+        "dependency": [*whole_tiles, {**whole_tiles[1], "rounds_per_launch": 1}],
+        "last_block": whole_tiles,
         "team": sizes(8),
         # Here a payload is per thread: the sizes are those of the whole block, and then 1 KiB each.
         "block": [

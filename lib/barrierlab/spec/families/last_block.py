@@ -6,14 +6,12 @@ from ..axes import Axis, Value, upto
 from ..card import Card, Shape
 from ..errors import Unsupported
 from .base import Family, Point
-from .grid import Grid
 
 MAX_TILES = 1024
 
 
 class LastBlock(Family):
     baseline = "last_block/cutlass_barrier"
-    launch_bounds = Grid.launch_bounds
     axes: Mapping[str, Axis] = {"splits": Axis(upto(65535, 2))}
     defaults: Mapping[str, Value] = {
         **Family.defaults,
