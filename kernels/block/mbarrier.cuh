@@ -1,7 +1,7 @@
 // summary: Every thread arrives on an mbarrier and waits with try_wait (test_wait on sm_80).
 // type: bl::block::TryWait
 // orders: all memory
-// backends: cuda host
+// backends: cuda
 // min_arch: sm_80
 // participants: 1..1024
 #pragma once

@@ -1,7 +1,7 @@
 // summary: The mbarrier, peeking once and waiting only if the phase has not ended.
 // type: bl::block::Peek
 // orders: all memory
-// backends: cuda host
+// backends: cuda
 // min_arch: sm_80
 // participants: 1..1024
 #pragma once

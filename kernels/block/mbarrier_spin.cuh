@@ -1,7 +1,7 @@
 // summary: The mbarrier, spinning on test_wait, which never blocks.
 // type: bl::block::Spin
 // orders: all memory
-// backends: cuda host
+// backends: cuda
 // min_arch: sm_80
 // participants: 1..1024
 #pragma once

@@ -1,7 +1,7 @@
 // summary: The mbarrier, waiting with try_wait and a suspend-time hint.
 // type: bl::block::Suspend
 // orders: all memory
-// backends: cuda host
+// backends: cuda
 // min_arch: sm_90
 // participants: 1..1024
 // tunables: suspend_ns=100000

@@ -1,7 +1,7 @@
 // summary: A hardware named barrier for each group of warps.
 // type: bl::block::Named
 // orders: all memory
-// backends: cuda host
+// backends: cuda
 // min_arch: sm_75
 // participants: 1..1024
 #pragma once

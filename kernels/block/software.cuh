@@ -1,7 +1,7 @@
 // summary: A count and a phase bit in one shared word, with one arrival per warp.
 // type: bl::block::Software
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..1024
 #pragma once

@@ -1,7 +1,7 @@
 // summary: __syncthreads(): the whole block meets, whatever its groups.
 // type: bl::block::Syncthreads
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..1024
 #pragma once

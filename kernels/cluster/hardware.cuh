@@ -1,7 +1,7 @@
 // summary: The hardware cluster barrier, with a release of all memory and a split arrive and wait.
 // type: bl::cluster::Hardware
 // orders: all memory
-// backends: cuda host
+// backends: cuda
 // min_arch: sm_90
 // participants: 2..16
 #pragma once

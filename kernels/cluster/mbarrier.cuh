@@ -1,7 +1,7 @@
 // summary: Each warp arrives, with its count of threads, on an mbarrier in every block.
 // type: bl::cluster::RemoteArrivals
 // orders: all memory
-// backends: cuda host
+// backends: cuda
 // min_arch: sm_90
 // participants: 2..16
 #pragma once

@@ -1,7 +1,7 @@
 // summary: Each block expects a transaction byte from every block, behind a shared-memory fence.
 // type: bl::cluster::Transactions
 // orders: shared memory
-// backends: cuda host
+// backends: cuda
 // min_arch: sm_90
 // participants: 2..16
 #pragma once

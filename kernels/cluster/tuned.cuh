@@ -1,7 +1,7 @@
 // summary: The hardware barrier behind a fence for each block's own shared memory only.
 // type: bl::cluster::Tuned
 // orders: shared memory
-// backends: cuda host
+// backends: cuda
 // min_arch: sm_90
 // participants: 2..16
 #pragma once

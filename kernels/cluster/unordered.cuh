@@ -1,7 +1,7 @@
 // summary: Each block arrives once on an mbarrier in every block, with no fence.
 // type: bl::cluster::Unordered
 // orders: nothing
-// backends: cuda host
+// backends: cuda
 // min_arch: sm_90
 // participants: 2..16
 #pragma once

@@ -1,7 +1,7 @@
 // summary: A ring of mbarriers, which uses none of the 16 named barriers.
 // type: bl::handoff::MbarrierRing
 // orders: all memory
-// backends: cuda host
+// backends: cuda
 // min_arch: sm_75
 // participants: 2..8
 #pragma once

@@ -1,7 +1,7 @@
 // summary: Each group's named barrier expects every group: leaving arrives at all the others.
 // type: bl::handoff::NotifyAll
 // orders: all memory
-// backends: cuda host
+// backends: cuda
 // min_arch: sm_75
 // participants: 2..8
 #pragma once

@@ -1,7 +1,7 @@
 // summary: A ring of two-group named barriers: leaving arrives at the next group's alone.
 // type: bl::handoff::Ring
 // orders: all memory
-// backends: cuda host
+// backends: cuda
 // min_arch: sm_75
 // participants: 2..8
 #pragma once

@@ -1,7 +1,7 @@
 // summary: The named-barrier ring with a drain that only the first and the last group take part in.
 // type: bl::handoff::Tuned
 // orders: all memory
-// backends: cuda host
+// backends: cuda
 // min_arch: sm_75
 // participants: 2..8
 #pragma once

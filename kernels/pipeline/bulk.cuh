@@ -1,7 +1,7 @@
 // summary: One thread expects the tile's bytes and hands the copy engine one bulk copy.
 // type: bl::pipeline::Bulk
 // orders: its own payload
-// backends: cuda host
+// backends: cuda
 // min_arch: sm_90
 // participants: 1..28
 #pragma once

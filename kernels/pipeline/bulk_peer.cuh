@@ -1,7 +1,7 @@
 // summary: The producers stage a tile, and a bulk copy takes it to the next block of the cluster.
 // type: bl::pipeline::BulkPeer
 // orders: its own payload
-// backends: cuda host
+// backends: cuda
 // min_arch: sm_90
 // participants: 1..28
 // tunables: cluster_blocks=2

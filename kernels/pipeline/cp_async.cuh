@@ -1,7 +1,7 @@
 // summary: The producers issue cp.async copies, whose completion is their arrival.
 // type: bl::pipeline::CpAsync
 // orders: its own payload
-// backends: cuda host
+// backends: cuda
 // min_arch: sm_80
 // participants: 1..28
 #pragma once

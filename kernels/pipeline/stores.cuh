@@ -1,7 +1,7 @@
 // summary: The producers load each tile into registers, store it, and arrive.
 // type: bl::pipeline::Stores
 // orders: its own payload
-// backends: cuda host
+// backends: cuda
 // min_arch: sm_75
 // participants: 1..28
 #pragma once

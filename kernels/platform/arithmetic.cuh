@@ -3,7 +3,7 @@
 
 #include "platform.cuh"
 
-#if defined(__CUDA_ARCH__) && !defined(__HIP__) && !defined(BL_HOST)
+#if defined(__CUDA_ARCH__) && !defined(__HIP__)
 #define BL_PTX __CUDA_ARCH__
 #else
 #define BL_PTX 0

@@ -3,7 +3,7 @@
 
 #include "platform.cuh"
 
-#if !defined(BL_HOST) && !defined(__HIP__) && !defined(__HIPCC_RTC__)
+#if !defined(__HIP__) && !defined(__HIPCC_RTC__)
 namespace bl {
 
 // Lets the next kernel start, once every block has called this or exited. Orders no memory.

@@ -11,10 +11,6 @@ BL_DEVICE u32 fetch_increment(u32* word, u32 limit) {
   inject_delay();
 #if defined(__HIP__) || defined(__HIPCC_RTC__)
   return __builtin_amdgcn_atomic_inc32(word, limit, __ATOMIC_ACQ_REL, "agent");
-#elif defined(BL_HOST)
-  const u32 old = fetch_add<Scope::device, Order::acq_rel>(word, 1);
-  if (old == limit) store<Scope::device>(word, 0);
-  return old;
 #else
   u32 old;
   asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
@@ -27,7 +23,7 @@ BL_DEVICE u32 fetch_increment(u32* word, u32 limit) {
 
 // Adds 1, and releases. The thread does not wait for it.
 BL_DEVICE void increment(u32* word) {
-#if defined(__HIP__) || defined(__HIPCC_RTC__) || defined(BL_HOST)
+#if defined(__HIP__) || defined(__HIPCC_RTC__)
   add<Scope::device, Order::release>(word, 1);
 #else
   inject_delay();

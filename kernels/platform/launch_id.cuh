@@ -7,7 +7,7 @@ namespace bl {
 
 BL_DEVICE u32 launch_id() {
   u64 id = 0;
-#if defined(__CUDA_ARCH__) && !defined(__HIP__) && !defined(BL_HOST)
+#if defined(__CUDA_ARCH__) && !defined(__HIP__)
   asm("mov.u64 %0, %%gridid;" : "=l"(id));
 #endif
   return u32(id) << 1 | 1;

@@ -4,9 +4,7 @@
 
 #include "platform.cuh"
 
-#if defined(BL_HOST)
-#include "host/onchip.cuh"
-#elif defined(__HIP__) || defined(__HIPCC_RTC__)
+#if defined(__HIP__) || defined(__HIPCC_RTC__)
 #error "AMD cards have no named barriers, mbarriers or clusters: use block/software.cuh"
 #else
 #include "cuda/cluster.cuh"

@@ -7,7 +7,7 @@
 namespace bl {
 
 // All are called by whole warps.
-#if defined(__CUDA_ARCH__) && !defined(__HIP__) && !defined(BL_HOST)
+#if defined(__CUDA_ARCH__) && !defined(__HIP__)
 BL_DEVICE u32 pin(u32 value) { return shuffle(value, lane_rank()); }
 
 template <class T> BL_DEVICE T* pin_pointer(T* pointer) {

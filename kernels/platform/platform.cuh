@@ -1,9 +1,7 @@
 // Threads, scoped memory operations, fences, clocks and the bounded poll, for the back end in use.
 #pragma once
 
-#if defined(BL_HOST)
-#include "host/core.cuh"
-#elif defined(__HIP__) || defined(__HIPCC_RTC__)
+#if defined(__HIP__) || defined(__HIPCC_RTC__)
 #include "hip/core.cuh"
 #else
 #include "cuda/core.cuh"

@@ -15,7 +15,7 @@ constexpr u32 l2_partitions = 2;
 
 BL_DEVICE u32 sm_id() {
   u32 id = 0;
-#if defined(__CUDA_ARCH__) && !defined(__HIP__) && !defined(BL_HOST)
+#if defined(__CUDA_ARCH__) && !defined(__HIP__)
   asm volatile("mov.u32 %0, %%smid;" : "=r"(id));
 #endif
   return id;
@@ -24,7 +24,7 @@ BL_DEVICE u32 sm_id() {
 // The same as `lane_rank`, but read anew at each call, so that rare code holds no register for it.
 BL_DEVICE u32 lane_id() {
   u32 id = lane_rank();
-#if defined(__CUDA_ARCH__) && !defined(__HIP__) && !defined(BL_HOST)
+#if defined(__CUDA_ARCH__) && !defined(__HIP__)
   asm volatile("mov.u32 %0, %%laneid;" : "=r"(id));
 #endif
   return id;

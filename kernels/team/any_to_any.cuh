@@ -1,7 +1,7 @@
 // summary: CUTLASS's full barrier, fenced for use inside a kernel: add one to every other PE.
 // type: bl::team::AnyToAny
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..65535
 // tunables: backoff_ns=40

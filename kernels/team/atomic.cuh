@@ -1,7 +1,7 @@
 // summary: rocSHMEM's atomic barrier: members count themselves at the root, which releases each.
 // type: bl::team::Atomic
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..65535
 #pragma once

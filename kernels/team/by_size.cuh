@@ -1,7 +1,7 @@
 // summary: rocSHMEM's selection: the caller's direct barrier below 64 PEs, atomic from there.
 // type: bl::team::BySize
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..65535
 // tunables: atomic_from=64|2

@@ -1,7 +1,7 @@
 // summary: rocSHMEM's direct barrier: one thread of the root gathers flags, then releases in turn.
 // type: bl::team::Direct
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..1024
 #pragma once

@@ -1,7 +1,7 @@
 // summary: The direct barrier, with the root's slots and releases shared among one wave's threads.
 // type: bl::team::DirectThreads
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..1024
 #pragma once

@@ -1,7 +1,7 @@
 // summary: Dissemination: in each step a PE signals radix - 1 others, radix times farther off.
 // type: bl::team::Dissemination
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..65535
 // tunables: radix=4|2

@@ -1,7 +1,7 @@
 // summary: One release fence, then the round number pushed to every PE at once; no peer atomics.
 // type: bl::team::Tuned
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..1024
 #pragma once

@@ -1,4 +1,5 @@
 // summary: Counter wrap: the comparison is right until the count passes 2^31.
+// grid_size: fixed
 // participants: 1..4096
 struct Barrier {
   struct State { int arrivals, goals[4096]; };

@@ -1,7 +1,7 @@
 // summary: Reset too late: the root zeroes its counter after releasing, and erases a new arrival.
 // family: team
 // type: ErasedArrival
-// backends: cuda hip host
+// backends: cuda hip
 //
 // The defect of rocSHMEM's atomic barrier, rebuilt here. It has not been tried on rocSHMEM itself
 // or on AMD hardware. team/atomic is the mended version.

@@ -1,7 +1,7 @@
 // summary: Peers mis-mapped: the release loop forgets the stride, so {0, 2, 4} signals PE 3.
 // family: team
 // type: ReleaseLoop
-// backends: cuda hip host
+// backends: cuda hip
 // participants: 1..1024
 // tunables: by_threads=0|1
 //

@@ -1,5 +1,5 @@
 // summary: Wave width assumed: 64 threads are taken to be one wave.
-// backends: cuda hip host
+// backends: cuda hip
 #include "support/tally.cuh"
 
 struct Barrier {

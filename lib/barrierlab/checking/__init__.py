@@ -1,6 +1,1 @@
-"""Whether a barrier is correct: under a model on the CPU, and under stress on a GPU."""
-
-from .run import check
-from .verdict import Verdict, Verdicts
-
-__all__ = ["Verdict", "Verdicts", "check"]
+"""Whether a barrier or a kernel is correct: under a model on the CPU, and under stress on a GPU."""

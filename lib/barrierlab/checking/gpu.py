@@ -18,7 +18,9 @@ from .stress import stress
 from .verdict import Verdict, of_finding, of_pass
 
 # A runner sizes the timing kernels too, which an injected build leaves out.
-_NO_TIMING = "BL_ENTRY(bl_time) {}\nBL_ENTRY(bl_tail) {}\n"
+_NO_TIMING = "".join(
+    f"BL_ENTRY(bl_{name}) {{}}\n" for name in ("time", "tail", "step", "clocked_step", "minimal")
+)
 
 
 def trials_on(header: Header, card: Card) -> list[Trial]:
@@ -34,7 +36,8 @@ def trials_on(header: Header, card: Card) -> list[Trial]:
             points += [{"participants": size, **e} for e in extras if {*e} <= {*family.defaults}]
     if family.scope != "block":
         points += [
-            {"participants": 2 * card.sm_count - 1, "threads": 96},
+            {"participants": 2, "threads": 1024},
+            {"participants": 2 * card.sm_count - 1, "threads": 3 * card.warp_size},
             {"participants": card.resident_blocks(256), "threads": 256},
         ]
     return trials_of(header, [*examples_of(header), *points])
@@ -43,7 +46,7 @@ def trials_on(header: Header, card: Card) -> list[Trial]:
 def injected_program(trial: Trial, card: Card) -> Program:
     """Unsupported if this card cannot run the trial."""
     trial.shape(card)
-    program = trial_program(trial, ["-DBL_INJECT"])
+    program = trial_program(trial, ["-DBL_INJECT"], card)
     has_timing = not trial.header.family.is_kernel_boundary
     return replace(program, text=program.text + _NO_TIMING) if has_timing else program
 
@@ -67,8 +70,10 @@ def check_on_gpu(header: Header, card: Card, seed: int, worker: Worker = GPU_WOR
     if outcome.worker_is_spoilt:
         worker.stop()
     if outcome.finding is not None:
-        return of_finding(header, "gpu", outcome.finding, describe_case(entries[outcome.case][0]))
+        case = describe_case(entries[outcome.case][0])
+        return of_finding(header.name, "gpu", outcome.finding, case, card.target)
     if not outcome.rounds:
         return Verdict(header.name, "gpu", "not checked", outcome.refusal)
-    tried = f"{outcome.rounds} rounds"
-    return of_pass(header, "gpu", tried, outcome.most_participants, outcome.wrap_checked)
+    verdict = of_pass(header, "gpu", f"{outcome.rounds} rounds", outcome.most_participants)
+    notes = () if outcome.wrap_checked else ("counter wrap was not checked",)
+    return replace(verdict, covered=f"for {card.target}, on {card.name}", notes=notes)

@@ -1,26 +1,29 @@
 """Dropping or narrowing each fence, acquire and release in turn, to see that each is needed."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from ..run.worker import Worker
 from ..spec.catalogue import Header
-from ..spec.errors import LabError
-from ..spec.paths import include_dir
-from ..spec.sources import with_includes
-from .cpu import SCHEDULES, explore, prepare
-from .host_bench import Mutant, Site
-from .symbols import Line, label, source_lines
+from ..spec.errors import LabError, Unsupported
+from .executor import Module
+from .exploring import SCHEDULES, Scenario, Source, explore
+from .header_plan import plan_for
+from .ptx import USUAL_ARCH
+from .scenarios import UNDECIDED
+from .traces import calls, is_harness, label
 
-# By the values of `Scope` and `Order` in platform/types.cuh.
-_SCOPES = ("block", "cluster", "device", "system")
-_RELAXED, _ACQUIRE, _RELEASE, _BOTH = range(4)
-_ORDERS = ("", "acquire", "release", "two-way")
-
-# The lines that lead to a call, its kind, its scope and its order.
-Call = tuple[tuple[Line, ...], str, int, int]
+_INSTRUCTION = re.compile(
+    r"(?P<guard>@!?[\w%$]+\s+)?(?<![\w.])(?P<name>fence|membar|ld|st|atom|red|barrier\.cluster\.arrive"
+    r"|mbarrier\.(?:arrive_drop|arrive|test_wait|try_wait))(?P<qualifiers>(?:\.[\w:]+)*)[^;\n]*;"
+)
+_SCOPES = {"cta": "block", "cluster": "cluster", "gpu": "device", "sys": "system"}
+_ORDERS = {"acquire": "acquire", "release": "release", "acq_rel": "two-way", "sc": "two-way"}
+_NOUNS = {"ld": "load", "st": "store", "atom": "atomic", "red": "reduction"}
+_IMPLIED_ORDER = {"fence": "acq_rel", "arrival": "release", "wait": "acquire"}
 
 
 @dataclass(frozen=True)
@@ -37,49 +40,106 @@ class Mutation:
         return f"{self.barrier}: {self.where}: {self.change}: {outcome}"
 
 
-def _weakenings(kind: str, scope: int, order: int) -> Iterator[tuple[str, int, int]]:
-    if kind == "access" and order == _BOTH:
-        yield "drop the acquire of this access", scope, _RELEASE
-        yield "drop the release of this access", scope, _ACQUIRE
-    elif kind.endswith("fence"):
-        yield f"drop this {_ORDERS[order]} {kind}", scope, _RELAXED
+class _Edit(NamedTuple):
+    line: int
+    start: int
+    end: int
+    text: str
+
+
+def _weakenings(name: str, qualifiers: list[str], arch: int) -> Iterator[tuple[str, str]]:
+    """Each change in words, and the opcode that it leaves, if any."""
+    if name == "membar" and "proxy" not in qualifiers:
+        name, qualifiers = "fence", ["sc", qualifiers[0].replace("gl", "gpu")]
+    if {"proxy", "mbarrier_init"} & {*qualifiers}:
+        yield f"drop this {qualifiers[0].replace('_init', ' initialisation')} fence", ""
+        return
+    if "async" in qualifiers:
+        return
+    noun = _NOUNS.get(name) or ("arrival" if "arrive" in name else name.rpartition("_")[2])
+    order = next((q for q in qualifiers if q in (*_ORDERS, "relaxed")), _IMPLIED_ORDER.get(noun))
+    if order not in _ORDERS:
+        return
+    scope = next((q for q in qualifiers if q in _SCOPES), "gpu" if name in _NOUNS else "cta")
+    rest = [q for q in qualifiers if q not in (order, scope)]
+
+    def opcode(new_order: str, new_scope: str) -> str:
+        scopes = [] if name.startswith("barrier") else [new_scope]
+        return ".".join([name, new_order, *scopes, *rest])
+
+    if noun == "fence":
+        yield f"drop this {_ORDERS[order]} fence", ""
+    elif order == "acq_rel":
+        yield f"drop the acquire of this {noun}", opcode("release", scope)
+        yield f"drop the release of this {noun}", opcode("acquire", scope)
     else:
-        yield f"drop the {_ORDERS[order]} of this {kind}", scope, _RELAXED
-    if scope > 0:
-        yield f"narrow this {_ORDERS[order]} {kind} to {_SCOPES[scope - 1]} scope", scope - 1, order
+        yield f"drop the {order} of this {noun}", opcode("relaxed", scope)
+    scopes = [each for each in _SCOPES if each != "cluster" or arch >= USUAL_ARCH or each == scope]
+    if scope != "cta" and not any(each.startswith("sync_restrict") for each in rest):
+        narrower = scopes[scopes.index(scope) - 1]
+        change = f"narrow this {_ORDERS[order]} {noun} to {_SCOPES[narrower]} scope"
+        yield change, opcode(order, narrower)
 
 
-def _calls(header: Header, sites: set[Site]) -> dict[Call, dict[Path, list[int]]]:
-    """The compiled copies of each call that the barrier makes. The harness's own are left out."""
-    calls: dict[Call, dict[Path, list[int]]] = defaultdict(lambda: defaultdict(list))
-    files = with_includes([header.path])
-    for subject in {site.subject for site in sites}:
-        own = [site for site in sites if site.subject == subject]
-        chains = source_lines(subject, [site.offset for site in own])
-        for _, offset, kind, scope, order in own:
-            lines = [line for line in chains[offset] if line[0].parent != include_dir() / "harness"]
-            if any(path in files for path, _ in lines):
-                folders = [*(path.parent for path, _ in lines), header.path.parent]
-                leading = tuple(lines[: folders.index(header.path.parent) + 1])
-                calls[leading, kind, scope, order][subject].append(offset)
-    return calls
+def _edits(ptx: str, ran: set[int], path: Path) -> Iterator[tuple[tuple[str, str], _Edit]]:
+    """Each weakening of an instruction that ran, by its place in the source and its words."""
+    module, lines = Module(ptx), ptx.split("\n")
+    arch = int(re.sub(r"\D", "", module.target))
+    for number in sorted(ran):
+        chain = calls(module.source_lines(number))
+        if chain and is_harness(chain[0][0]):
+            continue
+        chain = [line for line in chain if not is_harness(line[0])]
+        own = [index for index, (file, _) in enumerate(chain) if file.parent == path.parent]
+        shown = dict.fromkeys(chain[:1] + [chain[index] for index in own[:1]])
+        where = " from ".join(map(label, shown)) or f"{path.name}:{number}"
+        for match in _INSTRUCTION.finditer(lines[number - 1].partition("//")[0]):
+            qualifiers = match["qualifiers"].split(".")[1:]
+            for change, opcode in _weakenings(match["name"], qualifiers, arch):
+                start, end = (
+                    (match.start("name"), match.end("qualifiers")) if opcode else match.span()
+                )
+                yield (where, change), _Edit(number, start, end, opcode)
+
+
+def _edited(ptx: str, edits: Sequence[_Edit]) -> str:
+    lines = ptx.split("\n")
+    for line, start, end, text in sorted(edits, reverse=True):
+        lines[line - 1] = lines[line - 1][:start] + text + lines[line - 1][end:]
+    return "\n".join(lines)
+
+
+def mutate_plan(name: str, path: Path, plan: Sequence[Scenario], schedules: int) -> list[Mutation]:
+    """All compiled copies of a line change together, and run in the scenarios that reach them."""
+    plan = [scenario for scenario in plan if scenario.helps_mutation and not scenario.caveat]
+    intact = explore(plan, range(len(plan)))
+    if finding := intact.finding:
+        if finding.kind in UNDECIDED:
+            raise Unsupported(finding.message)
+        raise LabError(f"{name} fails as it stands: {finding.kind}: {finding.message}")
+    reached = {id(plan[place]): usage.ordering_lines for place, usage in intact.usage.items()}
+    ran: dict[Source, set[int]] = defaultdict(set)
+    for scenario in plan:
+        ran[scenario.source] |= reached[id(scenario)]
+    texts = {source: source.ptx() for source, lines in ran.items() if lines}
+    mutants: dict[tuple[str, str], dict[Source, list[_Edit]]] = defaultdict(dict)
+    for source, ptx in texts.items():
+        for key, edit in _edits(ptx, ran[source], path):
+            mutants[key].setdefault(source, []).append(edit)
+    mutations = []
+    for (where, change), edits in sorted(mutants.items()):
+        lines = {source: {edit.line for edit in each} for source, each in edits.items()}
+        reaching = [each for each in plan if reached[id(each)] & lines.get(each.source, set())]
+        edited = {source: _edited(texts[source], each) for source, each in edits.items()}
+        found = explore(reaching, range(schedules), edited).finding
+        if found and found.kind in UNDECIDED:
+            raise Unsupported(f"{where}: {change}: {found.message}")
+        mutations.append(Mutation(name, where, change, found.kind if found else ""))
+    return mutations
 
 
 def mutate(header: Header, schedules: int = SCHEDULES) -> list[Mutation]:
-    """Every mutant of a barrier that passes. Raises Unsupported if the host cannot run it."""
-    with Worker() as worker:
-        model, cases = prepare(header)
-        intact = worker.call(explore, model, cases, range(16 * len(cases)), {})
-        if intact.finding is not None:
-            raise LabError(f"{header.name} fails as it stands: {intact.finding.message}")
-        mutations = []
-        for call, copies in sorted(_calls(header, intact.ordering_sites).items()):
-            where = " from ".join(map(label, call[0]))
-            reached = [case for case in cases if case.subject in copies]
-            for change, scope, order in _weakenings(*call[1:]):
-                mutants = {s: Mutant(tuple(sites), scope, order) for s, sites in copies.items()}
-                finding = worker.call(explore, model, reached, range(schedules), mutants).finding
-                mutations.append(
-                    Mutation(header.name, where, change, finding.kind if finding else "")
-                )
-    return mutations
+    """Every mutant of a barrier that passes. A header for both vendors is mutated as CUDA."""
+    plan = plan_for(header)
+    for_nvidia = [case for case in plan if not case.target.is_hip]
+    return mutate_plan(header.name, header.path, for_nvidia or plan, schedules)

@@ -11,8 +11,9 @@ from ..spec.axes import one_number, upto
 from ..spec.catalogue import Header, Selection, find
 from ..spec.errors import CompileError, require_choice
 from ..spec.paths import include_dir
-from ..spec.sources import read_source
-from .cpu import SCHEDULES, check_on_cpu
+from ..spec.sources import Options, read_source
+from .cpu import check_on_cpu
+from .exploring import SCHEDULES
 from .gpu import check_on_gpu
 from .verdict import Verdict, Verdicts
 
@@ -25,7 +26,7 @@ def _naming_the_contract(checker: Callable[..., Verdict], header: Header, *args:
         return checker(header, *args)
     except CompileError as error:
         first = next((line for line in str(error).splitlines() if "error" in line), "")
-        if not re.match(r"(.*/)?harness[/(]", first):
+        if not re.match(r"(.*/)?(harness[/(]|device/entries)", first):
             raise
         harness = read_source(include_dir() / header.family.harness)
         contract = harness.partition("#pragma once")[0].rstrip()
@@ -35,17 +36,23 @@ def _naming_the_contract(checker: Callable[..., Verdict], header: Header, *args:
 
 
 def check(
-    barriers: Selection, *, on: str = "auto", seed: int = 0, schedules: int = SCHEDULES
+    barriers: Selection,
+    *,
+    on: str = "auto",
+    seed: int = 0,
+    schedules: int = SCHEDULES,
+    options: Options = (),
 ) -> Verdicts:
     """Looks for a broken promise in each header, on the CPU and on a GPU if there is one.
 
     The CPU tries up to `schedules` schedules, numbered from `seed`, so the seed that a verdict
     names gives the same trace again. A pass means only that none of them showed a violation.
+    `options` are the compiler's, such as -I and -D.
     """
     require_choice("on", on, CHECKERS)
     seed = one_number("seed", seed, upto(2**31))
     schedules = one_number("schedules", schedules, upto(10**7, 1))
-    headers = find(barriers)
+    headers = find(barriers, options)
     pool, cancel = ThreadPoolExecutor(min(os.cpu_count() or 1, 16)), Event()
     try:
         jobs = [

@@ -1,7 +1,7 @@
 """What both checkers put a barrier through: its cases, relaunches, and starts near counter wrap."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import product
 from typing import Any, Protocol, TypeVar
 
@@ -16,26 +16,36 @@ from ..spec.plan import Trial, trial_at
 PERIOD = 12
 WRAPS = (2**32, 2**31, 2**16, 2**15, 2**8)
 _MOST_COUNTERS = 3
-# The kinds of finding that are no broken promise, but leave the barrier unable to run.
-CRASHES = ("crash", "endless loop")
+# The kinds of finding that are no broken promise, but leave the question open.
+UNDECIDED = ("unmodelled", "step limit")
 
 T = TypeVar("T")
 
 
+@dataclass(frozen=True)
+class Step:
+    """One line of a counter-example. `where` is `file:line`, and `code` is that line."""
+
+    who: str
+    what: str
+    where: str
+    code: str
+
+
 @dataclass
 class Finding(Exception):
-    """A broken promise. Each step is an offset into the compiled code, who, and what they did."""
+    """A broken promise, and the steps that led to it."""
 
     kind: str
     message: str
-    steps: tuple[tuple[int, str, str], ...] = ()
+    steps: tuple[Step, ...] = ()
     ends_process: bool = False
     during: str = ""
     # Met on a state that was moved by guesswork, so it proves nothing.
     tentative: bool = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Finding, astuple(self)
+        return Finding, tuple(vars(self).values())
 
 
 @dataclass
@@ -81,11 +91,14 @@ def runnable(trials: Iterable[Trial], attempt: Callable[[Trial], T]) -> list[tup
     return found
 
 
+def nearest_size(header: Header, participants: int) -> int:
+    return min(max(participants, header.participants[0]), header.participants[-1])
+
+
 def examples_of(header: Header) -> list[Point]:
     """The family's examples, each moved to the nearest size that the header takes."""
-    first, last = header.participants[0], header.participants[-1]
     return [
-        {**point, "participants": min(max(point["participants"], first), last)}
+        {**point, "participants": nearest_size(header, point["participants"])}
         for point in header.family.examples()
     ]
 
@@ -110,7 +123,7 @@ def relaunch(bench: Bench, launches: Iterable[int]) -> None:
             raise
 
 
-def near_wrap(bench: Bench, tries: int = 1) -> bool:
+def near_wrap(bench: Bench, tries: int = 1, wraps: Sequence[int] = WRAPS) -> bool:
     """Takes each counter in the state across each wrap. False if some could not be put there.
 
     A counter is a word that grows by the same amount in each period. All are moved on together, as
@@ -132,7 +145,7 @@ def near_wrap(bench: Bench, tries: int = 1) -> bool:
     step[after == states[1]] = 0
     placed = True
     # The length of a launch decides which of its rounds have a straggler.
-    for (index, wrap), extra_rounds in product(_targets(step), range(tries)):
+    for (index, wrap), extra_rounds in product(_targets(step, wraps), range(tries)):
         speed = int(step.view("i4")[index])
         distance = (wrap - int(states[0][index])) * (1 if speed > 0 else -1) % wrap
         periods = max(distance // abs(speed) - 2, 0)
@@ -153,12 +166,12 @@ def near_wrap(bench: Bench, tries: int = 1) -> bool:
     return placed
 
 
-def _targets(step: np.ndarray) -> Iterator[tuple[int, int]]:
+def _targets(step: np.ndarray, wraps: Sequence[int]) -> Iterator[tuple[int, int]]:
     """One counter of each speed, fastest first, since no other overflows before it does."""
     indices = np.flatnonzero(step)
     speeds, firsts = np.unique(np.abs(step[indices].view("i4").astype("i8")), return_index=True)
     for speed, index in list(zip(speeds, indices[firsts], strict=True))[::-1][:_MOST_COUNTERS]:
-        yield from ((int(index), wrap) for wrap in WRAPS if 8 * speed < wrap)
+        yield from ((int(index), wrap) for wrap in wraps if 8 * speed < wrap)
 
 
 def _moved(state: np.ndarray, step: np.ndarray, periods: int, width: str) -> np.ndarray:

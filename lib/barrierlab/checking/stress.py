@@ -85,6 +85,8 @@ class GpuBench:
 
         def queue() -> None:
             gpu().zero(own.progress, 4 * runner.point["participants"], on)
+            if runner.trial.header.zeroed != "once":
+                gpu().zero(runner.state(self._slot), runner.state_bytes, on)
             if runner.shape.payload_bytes:
                 gpu().zero(own.payload.ptr, runner.shape.payload_bytes, on)
             function.launch(runner.shape, arguments, on, runner.launch_mode)
@@ -165,7 +167,8 @@ def stress(entries: Sequence[tuple[Trial, Path]], seed: int) -> GpuOutcome:
         for outcome.case, bench in list(benches.items())[:2]:
             if not _is_chain(bench.runner.trial):
                 bench.replay_graph()
-                outcome.wrap_checked &= near_wrap(bench, tries=2)
+                is_kept = bench.runner.trial.header.zeroed == "once"
+                outcome.wrap_checked &= is_kept and near_wrap(bench, tries=2)
     except Finding as finding:
         if finding.tentative:
             outcome.wrap_checked = False
