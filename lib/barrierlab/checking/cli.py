@@ -34,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--on",
         choices=CHECKERS,
         default="auto",
-        help="auto adds a GPU, for a header, if there is one",
+        help="auto adds a GPU if there is one",
     )
     add("--seed", type=int, default=0, help="the first schedule; replays a trace")
     add("--schedules", type=int, default=SCHEDULES, help="the most to try on the CPU")

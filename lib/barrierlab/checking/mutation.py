@@ -111,7 +111,7 @@ def _edited(ptx: str, edits: Sequence[_Edit]) -> str:
 
 def mutate_plan(name: str, path: Path, plan: Sequence[Scenario], schedules: int) -> list[Mutation]:
     """All compiled copies of a line change together, and run in the scenarios that reach them."""
-    plan = [scenario for scenario in plan if scenario.helps_mutation and not scenario.caveat]
+    plan = [each for each in plan if each.helps_mutation and not (each.caveat or each.least_asked)]
     intact = explore(plan, range(len(plan)))
     if finding := intact.finding:
         if finding.kind in UNDECIDED:

@@ -199,7 +199,9 @@ class KernelCheck:
             )
         ran = [self.plan[place] for place, usage in done.usage.items() if usage.schedules]
         if not ran:
-            return KernelVerdict(name, "cpu", "not checked", [*done.set_aside.values()][0].message)
+            return KernelVerdict(
+                name, "cpu", "not checked", next(iter(done.set_aside.values())).message
+            )
         covered = f"for {listed(run.code.target for run in ran)}; {stream}"
         if any(run.has_late_peer for run in ran):
             covered += "; with a very late peer"

@@ -160,8 +160,8 @@ class CudaSource:
             )
         if files - {os.fspath(self.path), "bl_choice"}:
             log += (
-                "\nNVRTC takes no host code in an included file. If that is the cause, put it under "
-                "`#ifndef __CUDACC_RTC__`, or check the output of `nvcc -ptx -lineinfo`."
+                "\nNVRTC takes no host code in an included file. If that is the cause, put it "
+                "under `#ifndef __CUDACC_RTC__`, or check the output of `nvcc -ptx -lineinfo`."
             )
         # What the kernel lacks may be something that was left out for an error of its own.
         raise CompileError(f"{earlier}\n{log}" if earlier and "undefined" in log else log)
