@@ -11,39 +11,60 @@
 
 namespace bl {
 
-// Combines each group of `lanes` values in a fixed order. Every lane gets its group's result.
-template <class T, class Combine> BL_DEVICE T lanes_fold(T value, Combine combine, u32 lanes) {
-  for (u32 distance = lanes / 2; distance != 0; distance /= 2) {
-#if BL_PTX
-    value = combine(value, __shfl_xor_sync(~0u, value, distance));
-#else
-    value = combine(value, shuffle(value, lane_rank() ^ distance, warp_size()));
-#endif
-  }
-  return value;
-}
-
-template <class T, class Combine> BL_DEVICE T warp_fold(T value, Combine combine) {
-  return lanes_fold(value, combine, warp_size());
-}
-
-// The same for eight values that repeat across the warp.
-template <class T, class Combine> BL_DEVICE T eight_fold(T value, Combine combine) {
-  return lanes_fold(value, combine, 8);
-}
+// A built-in operator is commutative, and has an `identity` that may stand in for a missing value.
+template <class Combine> constexpr bool is_built_in = false;
 
 struct Plus {
+  template <class T> BL_DEVICE static T identity() { return -T(0); }  // -0 + x is x, even for -0
   template <class T> BL_DEVICE T operator()(T a, T b) const { return a + b; }
+
+  // Keeps subnormals even under -ftz=true, which CuPy always passes.
+  BL_DEVICE float operator()(float a, float b) const {
+    float sum = a + b;
+#if BL_PTX
+    asm("add.rn.f32 %0, %1, %2;" : "=f"(sum) : "f"(a), "f"(b));
+#endif
+    return sum;
+  }
 };
 
+// The maximum of unsigned integers.
 struct Larger {
+  template <class T> BL_DEVICE static T identity() { return 0; }
   template <class T> BL_DEVICE T operator()(T a, T b) const { return most(a, b); }
 };
+
+template <> inline constexpr bool is_built_in<Plus> = true;
+template <> inline constexpr bool is_built_in<Larger> = true;
+
+// Returns the value of the lane whose rank differs from the caller's in these bits.
+template <class T> BL_DEVICE T shuffle_xor(T value, u32 lane_bits) {
+#if BL_PTX
+  return __shfl_xor_sync(~0u, value, lane_bits);
+#else
+  return shuffle(value, lane_rank() ^ lane_bits, warp_size());
+#endif
+}
+
+// Combines the values of four lanes that are `stride` apart. The three shuffles overlap, so this
+// takes little longer than combining two.
+template <class T, class Combine> BL_DEVICE T four_lane_fold(T value, Combine combine, u32 stride) {
+  const T second = shuffle_xor(value, stride);
+  const T third = shuffle_xor(value, 2 * stride);
+  const T fourth = shuffle_xor(value, 3 * stride);
+  return combine(combine(value, second), combine(third, fourth));
+}
+
+// Combines a whole warp's values with a built-in operator. Every lane gets the result.
+template <class T, class Combine> BL_DEVICE T warp_fold(T value, Combine combine) {
+  value = four_lane_fold(four_lane_fold(value, combine, 1), combine, 4);
+  if (warp_size() == 64) return four_lane_fold(value, combine, 16);
+  return combine(value, shuffle_xor(value, 16));
+}
 
 #if BL_PTX >= 800
 BL_DEVICE u32 warp_fold(u32 value, Plus) { return __reduce_add_sync(~0u, value); }
 BL_DEVICE u32 warp_fold(u32 value, Larger) { return __reduce_max_sync(~0u, value); }
-BL_DEVICE u32 eight_fold(u32 value, Larger larger) { return warp_fold(value, larger); }
 
 // The low half goes in two pieces, so that their carries are kept.
 BL_DEVICE u64 warp_fold(u64 value, Plus plus) {
@@ -70,17 +91,13 @@ BL_DEVICE SumsOfFour sums_of_four(double value) {
   return sums;
 }
 
-BL_DEVICE double eight_fold(double value, Plus) {
+BL_DEVICE double warp_fold(double value, Plus) {
   const SumsOfFour sums = sums_of_four(value);
-  return sums.first + sums.second;
-}
-
-BL_DEVICE double warp_fold(double value, Plus plus) {
-  return sums_of_four(eight_fold(value, plus)).first;
+  return sums_of_four(sums.first + sums.second).first;
 }
 #endif
 
-// Conversions that keep subnormals even under -ftz=true, which CuPy always passes.
+// Conversions that keep subnormals even under -ftz=true.
 BL_DEVICE double widen(double value) { return value; }
 
 BL_DEVICE double widen(float value) {

@@ -6,7 +6,8 @@
 
 namespace bl {
 
-// All are called by whole warps.
+// The pins are called by whole warps. Any thread may call `unhoisted`, which hides where a value
+// came from, so that a rare branch computes what it needs itself and takes no registers before.
 #if defined(__CUDA_ARCH__) && !defined(__HIP__)
 BL_DEVICE u32 pin(u32 value) { return shuffle(value, lane_rank()); }
 
@@ -17,7 +18,13 @@ template <class T> BL_DEVICE T* pin_pointer(T* pointer) {
 template <class T> BL_DEVICE T* pin_shared(T* pointer) {
   return static_cast<T*>(__cvta_shared_to_generic(pin(u32(__cvta_generic_to_shared(pointer)))));
 }
+
+BL_DEVICE u32 unhoisted(u32 value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
 #else
+BL_DEVICE u32 unhoisted(u32 value) { return value; }
 BL_DEVICE u32 pin(u32 value) { return value; }
 template <class T> BL_DEVICE T* pin_pointer(T* pointer) { return pointer; }
 template <class T> BL_DEVICE T* pin_shared(T* pointer) { return pointer; }

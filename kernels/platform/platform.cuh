@@ -20,7 +20,8 @@ BL_DEVICE u32 uniform(u32 value) { return shuffle(value, 0, warp_size()); }
 BL_DEVICE u32 uniform_warp_rank() { return uniform(warp_rank()); }
 
 // A relaxed load of each word. A back end may have a quicker form for some lengths.
-template <Scope scope, u32 count> BL_DEVICE void load_words(const u64* words, u64 (&seen)[count]) {
+template <Scope scope, class Word, u32 count>
+BL_DEVICE void load_words(const Word* words, Word (&seen)[count]) {
   for (u32 w = 0; w < count; ++w) seen[w] = load<scope>(words + w);
 }
 

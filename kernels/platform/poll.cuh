@@ -17,11 +17,16 @@ class Poll {
   }
 
   // The same in two halves, for the quickest loops: the first fits in while a load is on its way.
-  BL_DEVICE void count() {
+  BL_DEVICE void count() { count([] {}); }
+
+  // `explain` is called before the trap, if the wait has timed out.
+  template <class Explain> BL_DEVICE void count(Explain explain) {
     if (++polls_ % polls_between_clock_reads != 0) return;
     const u32 about_ms = u32(nanoseconds() >> 20);
     if (polls_ == polls_between_clock_reads) since_ms_ = about_ms;
-    if (about_ms - since_ms_ > u32(BL_TIMEOUT_MS)) trap();
+    if (about_ms - since_ms_ <= u32(BL_TIMEOUT_MS)) return;
+    explain();
+    trap();
   }
 
   // The two values serve the hang report alone.

@@ -1,52 +1,146 @@
-// Combining one partial result from each warp of a block, in a fixed order.
+// Combining the values of a block's threads through shared memory, in a fixed order.
+// Objects of one type share their slots, so groups of warps that work at once need distinct types.
 #pragma once
 
 #include "../platform/pin.cuh"
-#include "partials.cuh"
+#include "lane_fold.cuh"
+#include "participants.cuh"
 
 namespace bl {
 
-// Blocks must be whole warps. `stage` tells apart folds that may be under way at once; two uses of
-// one stage need a block barrier between them. A fold is quicker if at most 8 warps can give to it.
-template <class Partial, int stage, u32 most_warps = 32> class BlockFold {
+// Every thread gives `count` values. After a block barrier, any warp may take the total of each.
+// Another block barrier must come before the next `give`.
+template <class T, class Combine, u32 count = 1, class Threads = WholeBlock> class BlockFold {
  public:
-  // By every thread, with a block barrier on both sides. Slots that no warp gives to stay neutral.
-  BL_DEVICE void clear() const {
-    if (block_threads() % warp_size() != 0) trap();
-    if (warp_rank() == 0) all_[lane_rank()] = Partial::none();
+  // By every thread. Slots that nobody gives to hold the filler for good.
+  BL_DEVICE explicit BlockFold(Threads threads = {}) : threads_(threads) {
+    if constexpr (stores_every_value) {
+#pragma unroll 1
+      for (u32 slot = given_values() + threads_.rank(); slot < capacity; slot += threads_.size())
+        for (u32 i = 0; i < count; ++i) slots()[i * capacity + slot] = filler<T, Combine>();
+    }
   }
 
-  // By whole warps, each with its `over_warp()`. A block barrier comes next.
-  BL_DEVICE void give(Partial of_warp) const {
-    if (leads_) *given_ = of_warp;
-  }
-
-  // By whole warps, after that barrier. The first loads come before the branch that skips the work
-  // of large blocks, so that their latency hides it.
-  BL_DEVICE Partial total() const {
-    if constexpr (is_float_sum) {
-      Partial mine = *read_;
-      if (warps_ > 8) mine = (mine + read_[8]) + (read_[16] + read_[24]);
-      return mine.over_eight_lanes();
+  BL_DEVICE void give(Array<T, count> values) const {
+    if constexpr (!stores_every_value) {
+      for (T& value : values.at) value = fold_lanes<Combine>(value, warp_size());
+      if (lane_rank() == 0) store_all(values);
+    } else if (__builtin_expect(threads_.size() <= capacity, true)) {
+      store_all(values);
     } else {
-      Partial p[8], rest = Partial::none();  // a few wide loads beat a warp instruction
-      for (u32 i = 0; i < 8; ++i) p[i] = all_[i];
-#pragma unroll 1  // runs at most once, but ptxas would predicate an `if`, and all would wait for it
-      for (u32 first = 8; first < warps_; first += warp_size())
-        rest = rest + (lane_rank() < first ? Partial::none() : *read_).over_warp();
-      return (p[0] + p[1] + p[2]) + (p[3] + p[4] + p[5]) + (p[6] + p[7] + rest);
+      for (T& value : values.at) value = four_lane_fold(value, Combine{}, 1);
+      if (threads_.rank() % 4 == 0) store_all(values);
+    }
+  }
+
+  BL_DEVICE T total(u32 element = 0) const {
+    const T* taken = taken_ + element * capacity;
+    if constexpr (stores_every_value) {
+      constexpr u32 laps = capacity / per_load / least_warp_size;
+      Array<T, laps> totals;
+#pragma unroll
+      for (u32 lap = 0; lap < laps; ++lap) {
+        const u32 offset = lap * warp_size() * per_load;
+        const Vector vector = *reinterpret_cast<const Vector*>(taken + offset % capacity);
+        totals[lap] = offset < capacity ? fold_array<Combine>(vector.values) : filler<T, Combine>();
+      }
+      return warp_fold(fold_array<Combine>(totals), Combine{});
+    } else {
+      const bool is_given = lane_rank() < given_values();
+      return fold_lanes<Combine>(is_given ? *taken : filler<T, Combine>(), given_values());
     }
   }
 
  private:
-  static constexpr bool is_float_sum = sizeof(Partial) > sizeof(u64);
-  struct alignas(16) Slots { Partial of_warp[64]; };
+  // With few bytes and a cheap operator, it is quicker for one warp to read everyone's values than
+  // for every warp to fold its own first.
+  static constexpr bool stores_every_value =
+      is_built_in<Combine> && sizeof(T) <= 8 && count * sizeof(T) <= 32;
+  static constexpr u32 capacity = stores_every_value ? 256 : 1024 / least_warp_size;
+  static constexpr u32 per_load = stores_every_value ? 16 / sizeof(T) : 1;
+  struct alignas(16) Vector { Array<T, per_load> values; };
+  struct alignas(16) Slots { T values[count * capacity]; };
 
-  Partial* all_ = pin_shared(&block_shared<Slots>())->of_warp;
-  Partial* given_ = pin_shared(all_ + warp_rank());
-  const Partial* read_ = pin_shared(all_ + (is_float_sum ? lane_rank() % 8 : lane_rank()));
-  bool leads_ = pin(lane_rank() == 0);
-  u32 warps_ = most_warps <= 8 ? most_warps : uniform(block_warps());
+  BL_DEVICE u32 threads_per_value() const {
+    if constexpr (!stores_every_value) return warp_size();
+    return threads_.size() > capacity ? 4 : 1;
+  }
+  BL_DEVICE u32 given_values() const { return threads_.size() / threads_per_value(); }
+  BL_DEVICE static T* slots() { return block_shared<Slots>().values; }
+
+  BL_DEVICE void store_all(const Array<T, count>& values) const {
+    for (u32 i = 0; i < count; ++i) given_[i * capacity] = values[i];
+  }
+
+  Threads threads_;
+  T* given_ = pin_shared(slots() + threads_.rank() / threads_per_value());
+  const T* taken_ = pin_shared(slots() + lane_rank() * per_load);
+};
+
+// Deals the elements out to a block's warps.
+template <u32 count, class Action>
+BL_DEVICE void for_elements_of_warp(u32 warp, u32 warps, Action action) {
+  if constexpr (count == 1) {
+    if (warp == 0) action(0);
+  } else {
+#pragma unroll 1
+    for (u32 element = warp; element < count; element += warps) action(element);
+  }
+}
+
+// Hands the totals of a block's first few warps to all its threads, which combine them.
+// A block barrier comes between `give` and `total`, and another before the next `give`.
+template <class T, class Combine, class Threads = WholeBlock> class WarpTotals {
+ public:
+  static constexpr u32 max_givers = 8;
+
+  // By each of the first `givers` warps. The first also fills the places that nobody gives to.
+  BL_DEVICE void give(u32 warp, u32 givers, const T& value) const {
+    const u32 lane = lane_rank();
+    const bool fills = is_built_in<Combine> && warp == 0 && lane >= givers && lane < max_givers;
+    if (lane == 0 || fills) slots_->values[warp + lane] = fills ? filler<T, Combine>() : value;
+  }
+
+  // Instead, by the first warp alone, whose first `max_givers` lanes hold the totals.
+  BL_DEVICE void give_by_lane(const T& value) const {
+    if (lane_rank() < max_givers) slots_->values[lane_rank()] = value;
+  }
+
+  BL_DEVICE T total(u32 givers) const {
+    if constexpr (is_built_in<Combine>) {
+      const Slots slots = *slots_;
+      return fold_array<Combine>(slots.values);
+    } else {
+      const u32 lane = lane_rank();
+      return fold_lanes<Combine>(lane < givers ? slots_->values[lane] : filler<T, Combine>(),
+                                 givers);
+    }
+  }
+
+ private:
+  struct alignas(16) Slots { Array<T, max_givers> values; };
+  Slots* slots_ = &block_shared<Slots>();
+};
+
+// The same for `count` elements. Each element of an array has one warp, so nothing is combined.
+template <class T, class Combine, u32 count, class Threads> class ElementTotals {
+ public:
+  static constexpr u32 max_givers = 1;
+
+  BL_DEVICE void give(u32 element, u32, const T& value) const {
+    if (lane_rank() == 0) slots_->values[element] = value;
+  }
+  BL_DEVICE Array<T, count> totals(u32) const { return slots_->values; }
+  BL_DEVICE T element(u32 element) const { return slots_->values[element]; }
+
+ private:
+  struct alignas(16) Slots { Array<T, count> values; };
+  Slots* slots_ = &block_shared<Slots>();
+};
+
+template <class T, class Combine, class Threads>
+struct ElementTotals<T, Combine, 1, Threads> : WarpTotals<T, Combine, Threads> {
+  BL_DEVICE Array<T, 1> totals(u32 givers) const { return {{this->total(givers)}}; }
 };
 
 }  // namespace bl

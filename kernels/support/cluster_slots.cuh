@@ -1,82 +1,108 @@
-// Where a cluster's partial results land: every block has a slot for every poster, twice over.
-// Rounds alternate, which is enough: nobody can post round r + 2 before all have read round r.
+// Where a cluster's partial results land: every block has a slot for every sender, twice over.
+// Rounds alternate, which is enough: nobody can send round r + 2 before all have read round r.
 #pragma once
 
 #include "../platform/onchip.cuh"
+#include "attendance.cuh"
 #include "block_fold.cuh"
-#include "packet.cuh"
+#include "tagged.cuh"
 
 namespace bl {
 
-// Up to 8 blocks of 8 warps, each warp posts for itself, which saves folding the block. Beyond
-// that the further postings would cost more than the fold, so one warp posts for its block.
-template <class Partial> class ClusterSlots {
+struct WholeCluster {
+  BL_DEVICE static u32 rank() { return chip::cluster_rank(); }
+  BL_DEVICE static u32 size() { return chip::cluster_blocks(); }
+};
+
+// Up to 8 blocks of 8 warps, each warp sends for itself, which saves folding the block. Beyond
+// that the further stores would cost more than the fold, so one warp sends for its block.
+template <class Partial, class Combine, u32 count> class ClusterSlots {
  protected:
-  using Posting = Packet<Partial>;
-  static constexpr u32 places = 64;
+  using Slot = Tagged<Partial>;
+  using Partials = Array<Partial, count>;
+  static constexpr u32 max_senders = 64, words = count * Slot::size;
 
  public:
   static constexpr u32 max_blocks = 16;
-  // In shared memory, and uninitialised: [half][word][poster].
-  struct alignas(16) State { u64 slots[2 * Posting::size * places]; };
+  // In shared memory, and uninitialised: [round % 2][word][sender].
+  struct alignas(16) State { u64 slots[2 * words * max_senders]; };
 
-  BL_DEVICE u32 terms() const { return chip::cluster_blocks() * block_threads(); }
+  BL_DEVICE void prepare() {}
 
  protected:
-  // A cluster barrier comes next. Slots that nobody posts to stay zero, which opens as `none()`.
+  // A cluster barrier comes next. Slots that nobody sends to keep the filler, from round 0.
   BL_DEVICE explicit ClusterSlots(State* state) : slots_(state->slots) {
-    sync_block();  // an earlier reduction may still be using the slots
-    for (u32 i = thread_rank(); i < sizeof(State) / 8; i += block_threads()) slots_[i] = 0;
-    fold_.clear();
+    sync_and_require_all(WholeBlock{});  // an earlier reduction may still be using the slots
+    const Slot empty = Slot::of(filler<Partial, Combine>(), 0);
+    for (u32 i = thread_rank(); i < 2 * count * max_senders; i += block_threads()) {
+      for (u32 w = 0; w < Slot::size; ++w)
+        slots_[(i / max_senders * Slot::size + w) * max_senders + i % max_senders] = empty.words[w];
+    }
   }
   ClusterSlots(const ClusterSlots&) = delete;
 
-  BL_DEVICE u32 posters() const { return chip::cluster_blocks() * (by_warp_ ? block_warps() : 1); }
+  BL_DEVICE u32 senders() const { return chip::cluster_blocks() * (by_warp_ ? block_warps() : 1); }
 
-  // Lane n of a poster calls `post(slot, bits)` for each of its words in block n.
+  // Lane n of a sender calls `write(slot, word)` for each of its words in block n.
   // Two calls need a block barrier between them.
-  template <class Post> BL_DEVICE void tell_every_block(Partial mine, Post post) const {
-    Partial partial = mine.over_warp();
-    if (!by_warp_) {
-      fold_.give(partial);
+  template <class Write> BL_DEVICE void send_to_every_block(Partials mine, Write write) const {
+    if (by_warp_) {
+      for (Partial& partial : mine.at) partial = fold_lanes<Combine>(partial, warp_size());
+    } else {
+      fold_.give(mine);
       sync_block();
-      if (speaks_) partial = fold_.total();
+      if (is_sender_)
+        for (u32 i = 0; i < count; ++i) mine[i] = fold_.total(i);
     }
-    const Posting posting = Posting::of(partial);
-    for (u32 w = 0; posts_ && w < Posting::size; ++w) post(posted_ + offset(w), posting.words[w]);
+    if (!writes_) return;
+    for (u32 i = 0; i < count; ++i) {
+      const Slot sent = Slot::of(mine[i], round_);
+      for (u32 w = 0; w < Slot::size; ++w) write(sent_to_ + offset(i, w), sent.words[w]);
+    }
   }
 
-  // Lane n reads posters 2 n and 2 n + 1.
-  struct Pair { Posting even, odd; };
-  BL_DEVICE Pair read() const {
-    Pair pair;
-    for (u32 w = 0; w < Posting::size; ++w)
-      chip::load_own_pair(read_ + offset(w), pair.even.words[w], pair.odd.words[w]);
-    return pair;
+  // Lane n reads senders 2 n and 2 n + 1.
+  struct Pairs { Slot even[count], odd[count]; };
+  BL_DEVICE Pairs read() const {
+    Pairs pairs;
+    for (u32 i = 0; i < count; ++i) {
+      for (u32 w = 0; w < Slot::size; ++w)
+        chip::load_own_pair(read_ + offset(i, w), pairs.even[i].words[w], pairs.odd[i].words[w]);
+    }
+    return pairs;
   }
 
   // By whole warps, once every slot is in.
-  BL_DEVICE Partial end_round(Pair pair) {
+  BL_DEVICE Partials end_round(const Pairs& pairs) {
     ++round_;
-    return (pair.even.open() + pair.odd.open()).over_warp();
+    Partials totals;
+    for (u32 i = 0; i < count; ++i) {
+      Partial pair = pairs.even[i].value();
+      if (is_built_in<Combine> || 2 * lane_rank() + 1 < senders())
+        pair = Combine{}(pair, pairs.odd[i].value());
+      totals[i] = fold_lanes<Combine>(pair, divide_up(senders(), 2));
+    }
+    return totals;
   }
 
-  u32 round_ = 0;
+  u32 round_ = 1;
 
  private:
-  BL_DEVICE u32 offset(u32 word) const { return (round_ % 2 * Posting::size + word) * places; }
-  BL_DEVICE u32 own_place() const {
+  BL_DEVICE u32 offset(u32 element, u32 word) const {
+    return (round_ % 2 * words + element * Slot::size + word) * max_senders;
+  }
+  BL_DEVICE u32 own_slot() const {
     return by_warp_ ? chip::cluster_rank() * block_warps() + warp_rank() : chip::cluster_rank();
   }
 
   bool by_warp_ = uniform(chip::cluster_blocks() <= 8 && block_warps() <= 8);
-  bool speaks_ = by_warp_ || uniform_warp_rank() == 0;
-  bool posts_ = pin(speaks_ && lane_rank() < chip::cluster_blocks());
+  bool is_sender_ = by_warp_ || uniform_warp_rank() == 0;
+  bool writes_ = pin(is_sender_ && lane_rank() < chip::cluster_blocks());
   u64* slots_;
-  u64* posted_ =
-      pin_pointer(chip::peer_pointer(slots_ + own_place(), lane_rank() % chip::cluster_blocks()));
+  u64* sent_to_ =
+      pin_pointer(chip::peer_pointer(slots_ + own_slot(), lane_rank() % chip::cluster_blocks()));
   const u64* read_ = pin_shared(slots_ + 2 * lane_rank());
-  BlockFold<Partial, 2> fold_;
+  BlockFold<Partial, Combine, count> fold_;
 };
 
 }  // namespace bl

@@ -1,74 +1,115 @@
-// A sum, minimum or maximum of any number type, on top of any exchange of partial results.
+// What users call, on top of any transport that combines partial results.
+//
+// A Transport<Partial, Combine, count, Threads, Blocks> has a State, `max_blocks`, a constructor
+// from (State*, Threads, Blocks), `prepare()`, and `combine(Array<Partial, count>)`.
 #pragma once
 
-#include "float_sum.cuh"
+#include "encoding.cuh"
+#include "exact_sum.cuh"
+#include "participants.cuh"
 
 namespace bl {
 
-using int32 = i32;
-using int64 = i64;
-using uint32 = u32;
-using uint64 = u64;
-using float32 = float;
-using float64 = double;
+// A number is handled as an array of one.
+template <class T> struct Elements {
+  using Number = T;
+  template <class Element> using Like = Element;
+  static constexpr u32 count = 1;
+  template <class Value> BL_DEVICE static Value& at(Value& value, u32) { return value; }
+};
 
-// Integer sums wrap. A NaN wins a minimum and a maximum, and -0 is less than +0.
-enum Operation { sum, minimum, maximum };
+template <class T, u32 length> struct Elements<Array<T, length>> {
+  static_assert(length >= 1 && length <= 64, "an array to be reduced has 1 to 64 elements");
+  using Number = T;
+  template <class Element> using Like = Array<Element, length>;
+  static constexpr u32 count = length;
+  template <class Value> BL_DEVICE static auto& at(Value& value, u32 i) { return value[i]; }
+};
 
-template <bool condition, class Then, class Else> struct Choose { using type = Then; };
-template <class Then, class Else> struct Choose<false, Then, Else> { using type = Else; };
-template <bool condition, class Then, class Else>
-using If = typename Choose<condition, Then, Else>::type;
+template <class Transport, class Threads, class Blocks> class ReductionBase {
+ public:
+  using State = typename Transport::State;
+  static constexpr u32 max_blocks = Transport::max_blocks;
+  static constexpr bool needs_whole_warps = true;
 
-template <class T> constexpr bool is_float = T(1) / 2 != 0;
-template <class T> using BitsOf = If<sizeof(T) == 4, u32, u64>;
+  BL_DEVICE explicit ReductionBase(State* state, Threads threads = {}, Blocks blocks = {})
+      : transport_(state, threads, blocks), terms_(threads.size() * blocks.size()) {}
 
-template <class T, Operation op>
-using PartialOf = If<op != sum, IntegerPartial<BitsOf<T>, Larger>,
-                     If<is_float<T>, FloatPartial<T>, IntegerPartial<BitsOf<T>, Plus>>>;
+  // Optional, by every thread, once the previous kernel has ended. Starts the loads of the state
+  // that the first round needs, so that other work can hide them.
+  BL_DEVICE void prepare() { transport_.prepare(); }
 
-// `Everyone` has a State, `Partial combine(Partial)` and `u32 terms()`, the number of its threads.
-template <class T, Operation op, template <class> class Everyone> class Reduction {
-  static_assert(sizeof(T) == 4 || sizeof(T) == 8, "a reduction takes 32- or 64-bit numbers");
-  using Bits = BitsOf<T>;
-  using Partial = PartialOf<T, op>;
+ protected:
+  Transport transport_;
+  u32 terms_;
+};
+
+template <class T, Operation op> struct BuiltIn {
+  using Number = typename Elements<T>::Number;
+  static_assert(sizeof(Number) == 4 || sizeof(Number) == 8,
+                "a built-in operation takes 32- or 64-bit numbers, or a bl::Array of them");
+  static constexpr bool is_exact = op == exact_sum && is_float<Number>;
+  using Partial = If<is_exact, exact::Partial, typename Encoding<Number, op>::Partial>;
+  using Combine = If<is_exact, exact::Add, typename Encoding<Number, op>::Combine>;
+  static constexpr u32 count = is_exact ? 1 : Elements<T>::count;
+
+  template <template <class, class, u32, class, class> class Transport, class Threads, class Blocks>
+  using Base = ReductionBase<Transport<Partial, Combine, count, Threads, Blocks>, Threads, Blocks>;
+};
+
+// A built-in operation on a number, or on each element of an Array.
+template <class T, Operation op, template <class, class, u32, class, class> class Transport,
+          class Threads = WholeBlock, class Blocks = WholeGrid>
+class Reduction : public BuiltIn<T, op>::template Base<Transport, Threads, Blocks> {
+  using Base = typename BuiltIn<T, op>::template Base<Transport, Threads, Blocks>;
+  using Shape = Elements<T>;
+  using Code = Encoding<typename Shape::Number, op>;
+
+ public:
+  using Value = typename Shape::template Like<typename Code::Value>;
+  static constexpr Operation operation = op;
+
+  BL_DEVICE explicit Reduction(typename Base::State* state, Threads threads = {},
+                               Blocks blocks = {})
+      : Base(state, threads, blocks) {}
+
+  // Every thread gives one value, and every thread gets the same result.
+  BL_DEVICE Value reduce(Value value) {
+    if constexpr (BuiltIn<T, op>::is_exact) {
+      const auto all_reduce = [&](exact::Partial mine) {
+        return this->transport_.combine({{mine}})[0];
+      };
+#pragma unroll 1
+      for (u32 i = 0; i < Shape::count; ++i)
+        Shape::at(value, i) = exact::sum_of(Shape::at(value, i), this->terms_, all_reduce);
+    } else {
+      Array<typename Code::Partial, Shape::count> partials;
+      for (u32 i = 0; i < Shape::count; ++i) partials[i] = Code::encode(Shape::at(value, i));
+      partials = this->transport_.combine(partials);
+      for (u32 i = 0; i < Shape::count; ++i) Shape::at(value, i) = Code::decode(partials[i]);
+    }
+    return value;
+  }
+};
+
+// A user's own type and operator: `T Combine::operator()(T earlier, T later) const`. It must be
+// associative. It need not be commutative, since values are combined in the order of their ranks.
+template <class T, class Combine, template <class, class, u32, class, class> class Transport,
+          class Threads = WholeBlock, class Blocks = WholeGrid>
+class ReductionWith
+    : public ReductionBase<Transport<T, Combine, 1, Threads, Blocks>, Threads, Blocks> {
+  static_assert(__is_trivially_copyable(T) && sizeof(T) <= 64,
+                "a value to be reduced is trivially copyable, and has at most 64 bytes");
+  using Base = ReductionBase<Transport<T, Combine, 1, Threads, Blocks>, Threads, Blocks>;
 
  public:
   using Value = T;
-  using State = typename Everyone<Partial>::State;
-  static constexpr Operation operation = op;
-  static constexpr u32 max_blocks = Everyone<Partial>::max_blocks;
-  static constexpr bool needs_whole_warps = true;
 
-  BL_DEVICE explicit Reduction(State* state) : everyone_(state) {}
+  BL_DEVICE explicit ReductionWith(typename Base::State* state, Threads threads = {},
+                                   Blocks blocks = {})
+      : Base(state, threads, blocks) {}
 
-  // Every thread gives one value, and every thread gets the same result.
-  BL_DEVICE T reduce(T value) {
-    if constexpr (op != sum) return from_key(everyone_.combine(Partial{to_key(value)}).bits);
-    else if constexpr (is_float<T>) return float_sum::of(value, everyone_);
-    else return T(everyone_.combine(Partial{Bits(value)}).bits);
-  }
-
- private:
-  static constexpr Bits sign = Bits(1) << (8 * sizeof(T) - 1);
-  static constexpr Bits flip = op == minimum ? ~Bits(0) : 0;
-  static constexpr Bits infinity = sizeof(T) == 4 ? Bits(0x7f800000) : Bits(0x7ffull << 52);
-
-  // Keys are unsigned, and the larger key belongs to the value that wins.
-  BL_DEVICE static Bits to_key(T value) {
-    const Bits bits = bit_cast<Bits>(value);
-    if constexpr (is_float<T>)
-      return (bits & ~sign) > infinity ? ~Bits(0) : (bits & sign ? ~bits : bits | sign) ^ flip;
-    else return bits ^ (T(-1) < T(1) ? sign : 0) ^ flip;
-  }
-
-  BL_DEVICE static T from_key(Bits key) {
-    key ^= flip;
-    if constexpr (is_float<T>) return bit_cast<T>(key & sign ? key ^ sign : ~key);
-    else return T(key ^ (T(-1) < T(1) ? sign : 0));
-  }
-
-  Everyone<Partial> everyone_;
+  BL_DEVICE T reduce(T value) { return this->transport_.combine({{value}})[0]; }
 };
 
 }  // namespace bl

@@ -15,18 +15,18 @@ struct OnOneBlock {
   template <class T> class Sum {
    public:
     struct State {};
-    BL_DEVICE explicit Sum(State*) { fold_.clear(), sync_block(); }
+    BL_DEVICE explicit Sum(State*) {}
 
     BL_DEVICE T reduce(T mine) {
-      fold_.give(FloatPartial<double>{mine, 0}.over_warp());
+      fold_.give({{mine}});
       sync_block();
-      const double total = fold_.total().sum;
+      const T total = fold_.total();
       sync_block();
-      return T(total);
+      return total;
     }
 
    private:
-    BlockFold<FloatPartial<double>, 0> fold_;
+    BlockFold<T, Plus> fold_;
   };
 
   static constexpr bool orders_memory = true;

@@ -53,6 +53,17 @@ template <Scope scope> BL_DEVICE void load_words(const u64* word, u64 (&seen)[2]
 #undef BL_EMIT
 }
 
+// The same for four 32-bit words.
+template <Scope scope> BL_DEVICE void load_words(const u32* word, u32 (&seen)[4]) {
+  inject_delay();
+#define BL_EMIT(qualifiers, space)                                          \
+  asm volatile("ld" qualifiers space ".v4.b32 {%0, %1, %2, %3}, [%4];"      \
+               : "=r"(seen[0]), "=r"(seen[1]), "=r"(seen[2]), "=r"(seen[3]) \
+               : BL_ADDRESS : "memory")
+  BL_WITH_SCOPE(".relaxed", scope, BL_EMIT)
+#undef BL_EMIT
+}
+
 // A relaxed store of each of two words that are aligned together, in one instruction.
 template <Scope scope> BL_DEVICE void store_words(u64* word, const u64 (&values)[2]) {
   inject_delay();

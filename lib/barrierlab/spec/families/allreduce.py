@@ -1,19 +1,20 @@
 """Every thread of a grid gives a value and gets the sum, minimum or maximum."""
 
-from collections.abc import Mapping
-
-from ..axes import Value
-from ..card import Card, Shape
-from ..errors import Unsupported
-from .base import Family, Point
+from .base import Card, Family, Point, Shape, Unsupported, common
 
 
 class Allreduce(Family):
     baseline = "allreduce/cooperative"
-    defaults: Mapping[str, Value] = {**Family.defaults, "dimensions": 1}
-
-    def headline(self, card: Card) -> dict[str, int]:
-        return {"A grid, with a sum, min or max": card.sm_count}
+    job = "A grid, with a sum, min or max"
+    axes = Family.axes | common("rounds_per_launch", "dimensions")
+    checked_points: tuple[Point, ...] = (
+        {"participants": 3, "threads": 64},
+        {"participants": 3, "threads": 128, "dtype": "int32"},
+        {"participants": 2, "threads": 64, "dtype": "float64", "op": "exact_sum"},
+        {"participants": 5, "threads": 64, "dtype": "uint64"},
+        {"participants": 3, "threads": 64, "dtype": "float32x8"},
+        {"participants": 2, "threads": 320, "op": "argmin"},
+    )
 
     def shape(self, point: Point, card: Card) -> Shape:
         if point["threads"] % card.warp_size:
@@ -21,12 +22,3 @@ class Allreduce(Family):
         if point["payload_bytes"]:
             raise Unsupported("passes one value of its dtype, and no other payload")
         return super().shape(point, card)
-
-    def examples(self) -> list[Point]:
-        return [
-            {"participants": 3, "threads": 64},
-            {"participants": 3, "threads": 128, "dtype": "int32"},
-            {"participants": 2, "threads": 64, "dtype": "float64"},
-            {"participants": 5, "threads": 64, "dtype": "uint64"},
-            {"participants": 1, "threads": 64, "dtype": "int64", "op": "minimum"},
-        ]

@@ -1,9 +1,26 @@
-// Float sums that survive cancellation and overflow, on top of any exchange of partial results.
+// Float sums that survive cancellation and overflow, on top of any all-reduce of partial results.
 #pragma once
 
-#include "partials.cuh"
+#include "lane_fold.cuh"
 
-namespace bl::float_sum {
+namespace bl::exact {
+
+// A sum carried as a double, with the exponent of its largest term, which shows up cancellation.
+struct Partial {
+  double sum;
+  u64 top;
+};
+
+struct Add {
+  template <class> BL_DEVICE static Partial identity() { return {-0.0, 0}; }
+  BL_DEVICE Partial operator()(Partial a, Partial b) const {
+    return {a.sum + b.sum, most(u32(a.top), u32(b.top))};
+  }
+};
+
+BL_DEVICE Partial warp_fold(Partial mine, Add) {
+  return {bl::warp_fold(mine.sum, Plus{}), bl::warp_fold(u32(mine.top), Larger{})};
+}
 
 constexpr u32 not_finite = 2047;
 
@@ -20,16 +37,16 @@ BL_DEVICE double times_two_to(double value, int power) {
 
 // Cuts the terms into slices from the top down, each so narrow that its sum is exact, until what is
 // left cannot reach the total's last digit.
-template <class Float, class Everyone>
-BL_DEVICE double slice_by_slice(double rest, u32 top, u32 terms, Everyone& everyone) {
+template <class AllReduce>
+BL_DEVICE double slice_by_slice(double rest, u32 top, u32 terms, AllReduce all_reduce) {
   int headroom = 0;
   while ((terms - 1) >> headroom != 0) ++headroom;
-  const int width = FloatPartial<Float>::digits - headroom;
+  const int width = 53 - headroom;
   double total = 0;  // in units of 2^unit
   for (int unit = int(top) - 1022 - width;;) {
     const double slice = double(i64(times_two_to(rest, -unit)));
     rest -= times_two_to(slice, unit);
-    const FloatPartial<Float> sliced = everyone.combine(FloatPartial<Float>{slice, top_of(rest)});
+    const Partial sliced = all_reduce(Partial{slice, top_of(rest)});
     total += sliced.sum;
     const int total_top = int(top_of(total)) + unit;
     if (sliced.top == 0 || (total != 0 && total_top > int(sliced.top) + headroom + 54))
@@ -40,20 +57,25 @@ BL_DEVICE double slice_by_slice(double rest, u32 top, u32 terms, Everyone& every
   }
 }
 
-// One exchange, unless the sum overflowed or fell far below its largest term. Every thread sees the
+// One round, unless the sum overflowed or fell far below its largest term. Every thread sees the
 // same partial result, so all take the same path.
-template <class Float, class Everyone> BL_DEVICE Float of(Float value, Everyone& everyone) {
+template <class Float, class AllReduce>
+BL_DEVICE Float sum_of(Float value, u32 terms, AllReduce all_reduce) {
   const double wide = widen(value);
-  const FloatPartial<Float> quick = everyone.combine(FloatPartial<Float>{wide, exponent_of(wide)});
+  const Partial quick = all_reduce(Partial{wide, exponent_of(wide)});
   const u32 sum_top = exponent_of(quick.sum);
   const bool lost = sum_top + 4 < quick.top || sum_top == not_finite;
   const Float rounded = narrow<Float>(quick.sum);
   if (!lost) return rounded;
   if (quick.top != not_finite)
-    return narrow<Float>(slice_by_slice<Float>(wide, quick.top, everyone.terms(), everyone));
+    return narrow<Float>(slice_by_slice(wide, u32(quick.top), terms, all_reduce));
   // Only the infinities and NaNs count: finite terms that overflowed must not cancel an infinity.
   const double special = exponent_of(wide) == not_finite ? wide : 0;
-  return narrow<Float>(everyone.combine(FloatPartial<Float>{special, 0}).sum);
+  return narrow<Float>(all_reduce(Partial{special, 0}).sum);
 }
 
-}  // namespace bl::float_sum
+}  // namespace bl::exact
+
+namespace bl {
+template <> inline constexpr bool is_built_in<exact::Add> = true;
+}  // namespace bl

@@ -1,0 +1,155 @@
+// The two ways to build an all-reduce on grid.sync. Both take whole blocks and the whole grid.
+#pragma once
+
+#include "../platform/vendor_grid_sync.cuh"
+#include "attendance.cuh"
+#include "block_fold.cuh"
+#include "rounds.cuh"
+
+namespace bl {
+
+template <class Partial, class Combine, u32 count> class AroundGridSync {
+ public:
+  static constexpr u32 max_blocks = 8192;
+
+  BL_DEVICE void prepare() { rounds_.prepare(); }
+
+ protected:
+  BL_DEVICE explicit AroundGridSync(RoundsState<max_blocks>* rounds) : rounds_(rounds, {}, {}) {}
+
+  // Returns the round.
+  template <class Erase> BL_DEVICE u32 fold_block(const Array<Partial, count>& mine, Erase erase) {
+    if (!rounds_.has_started()) rounds_.start(erase);
+    fold_.give(mine);
+    threads_present_ = sync_and_count(WholeBlock{});
+    return rounds_.advance();
+  }
+
+  BL_DEVICE void sync_grid() const {
+    require_all_present(WholeBlock{}, threads_present_);
+    rounds_.save();
+    vendor_grid_sync();
+  }
+
+  // Each element of an array has a warp.
+  template <class Action> BL_DEVICE void for_own_elements(Action action) const {
+    for_elements_of_warp<count>(warp_, block_warps(), action);
+  }
+
+  Rounds<max_blocks, WholeBlock, WholeGrid> rounds_;
+  BlockFold<Partial, Combine, count> fold_;
+  ElementTotals<Partial, Combine, count, WholeBlock> totals_;
+  u32 warp_ = uniform_warp_rank(), threads_present_ = 0;
+};
+
+// One atomic per block. The totals take turns: one is filled and read while another is cleared.
+template <class Partial, class Combine, u32 count, class, class>
+class ByAtomics : public AroundGridSync<Partial, Combine, count> {
+  using Base = AroundGridSync<Partial, Combine, count>;
+  static constexpr u32 turns = 4;
+
+ public:
+  struct State {
+    Padded<Array<Partial, count>> totals[turns];
+    RoundsState<Base::max_blocks> rounds;
+  };
+  BL_DEVICE ByAtomics(State* state, WholeBlock, WholeGrid) : Base(&state->rounds), state_(state) {}
+
+  BL_DEVICE Array<Partial, count> combine(const Array<Partial, count>& mine) {
+    const u32 round = this->fold_block(mine, [&] {
+      for (u32 turn = 0; turn < turns; ++turn) clear(turn);
+    });
+    add_block(total_of(round));
+    clear(round + 1);
+    this->sync_grid();
+    return total_of(round);
+  }
+
+ private:
+  BL_DEVICE Array<Partial, count>& total_of(u32 round) const {
+    return state_->totals[round % turns].value;
+  }
+
+  BL_DEVICE void clear(u32 round) const {
+    if (block_rank() == 0 && thread_rank() == 0) total_of(round) = {};
+  }
+
+  // An array's elements go in one instruction, which the L2 serves as one request.
+  BL_DEVICE void add_block(Array<Partial, count>& total) const {
+    if constexpr (count == 1) {
+      if (this->warp_ != 0) return;
+      const Partial block = this->fold_.total();
+      if (lane_rank() == 0) apply(&total[0], block, Combine{});
+    } else {
+      this->for_own_elements([&](u32 i) { this->totals_.give(i, 1, this->fold_.total(i)); });
+      sync_block();
+      for (u32 i = thread_rank(); i < count; i += block_threads())
+        apply(&total[i], this->totals_.element(i), Combine{});
+    }
+  }
+
+  BL_DEVICE static void apply(Partial* total, Partial block, Plus) { atomicAdd(total, block); }
+  BL_DEVICE static void apply(Partial* total, Partial block, Larger) { atomicMax(total, block); }
+
+  State* state_;
+};
+
+// Every block writes its partial result, and then combines everyone's, in a fixed order.
+template <class Partial, class Combine, u32 count, class, class>
+class ByPartials : public AroundGridSync<Partial, Combine, count> {
+  using Base = AroundGridSync<Partial, Combine, count>;
+
+ public:
+  struct State {
+    Partial of_block[2][count][Base::max_blocks];
+    RoundsState<Base::max_blocks> rounds;
+  };
+  BL_DEVICE ByPartials(State* state, WholeBlock, WholeGrid) : Base(&state->rounds), state_(state) {}
+
+  BL_DEVICE Array<Partial, count> combine(const Array<Partial, count>& mine) {
+    auto& partials = state_->of_block[this->fold_block(mine, [] {}) % 2];
+    this->for_own_elements([&](u32 i) {
+      const Partial block = this->fold_.total(i);
+      if (lane_rank() == 0) partials[i][block_rank()] = block;
+    });
+    this->sync_grid();
+    if constexpr (count == 1) {
+      const u32 first = this->warp_ * part_;
+      if (first < grid_blocks()) {
+        const u32 length = least(grid_blocks() - first, part_);
+        this->totals_.give(this->warp_, readers_, read(partials[0] + first, length));
+      }
+    } else {
+      this->for_own_elements(
+          [&](u32 i) { this->totals_.give(i, 1, read(partials[i], grid_blocks())); });
+    }
+    sync_block();
+    return this->totals_.totals(readers_);
+  }
+
+ private:
+  // By a whole warp. Its loads are in flight together.
+  template <u32 laps> BL_DEVICE static Partial read_at_once(const Partial* partials, u32 length) {
+    Array<Partial, laps> values;
+    for (u32 lap = 0; lap < laps; ++lap)
+      values[lap] = is_dealt(lap, length) ? partials[dealt_index(lap)] : filler<Partial, Combine>();
+    return fold_dealt<Combine>(values, length);
+  }
+
+  BL_DEVICE static Partial read(const Partial* partials, u32 length) {
+    if (length <= dealt_lanes) return read_at_once<1>(partials, length);
+    constexpr u32 laps = 5, batch = laps * dealt_lanes;
+    Partial total = read_at_once<laps>(partials, length);
+#pragma unroll 1
+    for (u32 first = batch; first < length; first += batch)
+      total = Combine{}(total, read_at_once<laps>(partials + first, length - first));
+    return total;
+  }
+
+  State* state_;
+  // A single value is read by up to eight warps, each `part_` blocks.
+  u32 part_ = uniform(divide_up(grid_blocks(), least(block_warps(), 8) * dealt_lanes) * dealt_lanes);
+  u32 readers_ = uniform(divide_up(grid_blocks(), part_));
+};
+
+}  // namespace bl

@@ -1,0 +1,75 @@
+// Combining values within a warp, for any type and operator. Whole warps call these, and every lane
+// gets the result. A user's operator is applied in the order of the lanes, and to real values only.
+#pragma once
+
+#include "../platform/arithmetic.cuh"
+#include "values.cuh"
+
+namespace bl {
+
+template <class T> BL_DEVICE T shuffle_any(const T& value, u32 from_lane) {
+  auto words = to_pieces<u32>(value);
+  for (u32& word : words.at) word = shuffle(word, from_lane, warp_size());
+  return from_pieces<T>(words);
+}
+
+// What a lane holds in place of a value that does not exist.
+template <class T, class Combine> BL_DEVICE T filler() {
+  if constexpr (is_built_in<Combine>) return Combine::template identity<T>();
+  else return from_pieces<T>(PiecesOf<u32, T>{});
+}
+
+// Combines the values of the first `lanes` lanes. The others must hold the filler.
+template <class Combine, class T> BL_DEVICE T fold_lanes(T value, u32 lanes) {
+  if constexpr (is_built_in<Combine>) {
+    return warp_fold(value, Combine{});
+  } else {
+    for (u32 distance = 1; distance < warp_size(); distance *= 2) {
+      if (distance >= lanes) break;
+      const T later = shuffle_any(value, lane_rank() + distance);
+      if (lane_rank() + distance < lanes) value = Combine{}(value, later);
+    }
+    return shuffle_any(value, 0);
+  }
+}
+
+// A list is dealt to this many lanes, whatever the warp size.
+constexpr u32 dealt_lanes = least_warp_size;
+
+// The place in such a list of the caller's value number `lap`, and whether the list reaches it.
+BL_DEVICE u32 dealt_index(u32 lap) { return lap * dealt_lanes + lane_rank(); }
+BL_DEVICE bool is_dealt(u32 lap, u32 length) {
+  return lane_rank() < dealt_lanes && dealt_index(lap) < length;
+}
+
+// Combines a list of `length` values, at least one. Where none was dealt, there is the filler.
+template <class Combine, class T, u32 laps>
+BL_DEVICE T fold_dealt(const Array<T, laps>& values, u32 length) {
+  if constexpr (is_built_in<Combine>) {
+    T mine = values[0];
+    for (u32 lap = 1; lap < laps; ++lap) mine = Combine{}(mine, values[lap]);
+    return warp_fold(mine, Combine{});
+  } else {
+    T total = fold_lanes<Combine>(values[0], least(length, dealt_lanes));
+#pragma unroll
+    for (u32 lap = 1; lap < laps; ++lap) {
+      if (length <= lap * dealt_lanes) break;
+      const u32 lanes = least(length - lap * dealt_lanes, dealt_lanes);
+      total = Combine{}(total, fold_lanes<Combine>(values[lap], lanes));
+    }
+    return total;
+  }
+}
+
+// Combines values that one thread holds, as a tree. Their number is a power of two.
+template <class Combine, class T, u32 length> BL_DEVICE T fold_array(Array<T, length> values) {
+#pragma unroll
+  for (u32 distance = 1; distance < length; distance *= 2) {
+#pragma unroll
+    for (u32 i = 0; i < length; i += 2 * distance)
+      values[i] = Combine{}(values[i], values[i + distance]);
+  }
+  return values[0];
+}
+
+}  // namespace bl

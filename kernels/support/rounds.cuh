@@ -1,0 +1,101 @@
+// The number of a collective's round, kept from launch to launch with no set-up or tear-down.
+//
+// Each block stores its own copy in every round, and reads it back in an object's first. No
+// constructor reads the state, so one may run before the previous kernel has ended. If the number
+// of blocks has changed, the copies disagree: the first round then starts the count again.
+#pragma once
+
+#include "../platform/pin.cuh"
+#include "checked.cuh"
+#include "participants.cuh"
+#include "tally.cuh"
+
+namespace bl {
+
+struct alignas(8) SavedRound {
+  u32 round;
+  u32 blocks;  // how many took part, or 0 where this block was not among the last to do so
+};
+
+template <u32 max_blocks> struct RoundsState {
+  SavedRound of_block[max_blocks];
+  alignas(128) u32 blocks;
+  u32 tally;
+};
+
+// An object calls start() in its first round, and advance() and save() in every round.
+template <u32 max_blocks, class Threads, class Blocks> class Rounds {
+ public:
+  using State = RoundsState<max_blocks>;
+
+  BL_DEVICE Rounds(State* state, Threads threads, Blocks blocks)
+      : state_(state), threads_(threads), blocks_(blocks) {}
+  Rounds(const Rounds&) = delete;  // a copy would count rounds of its own
+
+  BL_DEVICE bool is_prepared() const { return stage_ != unread; }
+
+  // By any thread. Starts the load, and does not wait for it.
+  BL_DEVICE void prepare() const {
+    if (stage_ != unread) return;
+    saved_ = state_->of_block[blocks_.rank()];
+    stage_ = read;
+  }
+
+  BL_DEVICE bool has_started() const { return __builtin_expect(stage_ == started, true); }
+  BL_DEVICE u32 current() const { return saved_.round; }
+
+  // By any thread, for a send that may come before `start`.
+  BL_DEVICE u32 next() const {
+    prepare();
+    return saved_.blocks == blocks_.size() ? saved_.round + 1 : 1;
+  }
+
+  // By every thread. If another number of blocks used the state last, each block calls `erase`
+  // between two grid barriers, to remove what they left.
+  template <class Erase> BL_DEVICE void start(Erase erase) {
+    prepare();
+    stage_ = started;
+    if (__builtin_expect(saved_.blocks == blocks_.size(), true)) return;
+    const u32 blocks = unhoisted(blocks_.size()), rank = unhoisted(blocks_.rank());
+    BL_REQUIRE(blocks <= max_blocks, "more blocks take part than the state has room for");
+    saved_ = {0, blocks_.size()};
+    const u32 blocks_before = load<Scope::device>(&state_->blocks);
+    if (blocks_before != 0 && blocks_before != blocks) {
+      sync_all(rank, blocks);  // all sends have landed, and everyone has seen the old size
+      erase();
+      if (rank == 0) forget_absent(blocks, blocks_before);
+      sync_all(rank, blocks);
+    }
+    if (threads_.rank() == 0) store<Scope::device>(&state_->blocks, blocks);
+  }
+
+  BL_DEVICE u32 advance() { return ++saved_.round; }
+
+  // Block barriers must separate this from this object's `prepare`, and from the next one's.
+  BL_DEVICE void save() const {
+    if (threads_.rank() == 0) state_->of_block[blocks_.rank()] = {saved_.round, blocks_.size()};
+  }
+
+ private:
+  enum Stage : u32 { unread, read, started };
+
+  BL_DEVICE void sync_all(u32 rank, u32 blocks) const {
+    threads_.sync();
+    if (threads_.rank() == 0) tally::arrive_and_wait<Scope::device>(&state_->tally, rank, blocks);
+    threads_.sync();
+  }
+
+  // So that they, too, notice the change when a larger launch next includes them.
+  BL_DEVICE void forget_absent(u32 first, u32 end) const {
+#pragma unroll 1
+    for (u32 b = first + threads_.rank(); b < end; b += threads_.size()) state_->of_block[b] = {};
+  }
+
+  State* state_;
+  Threads threads_;
+  Blocks blocks_;
+  mutable SavedRound saved_{};
+  mutable Stage stage_ = unread;
+};
+
+}  // namespace bl

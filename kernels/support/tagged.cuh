@@ -1,0 +1,108 @@
+// Data that is its own signal. Half of each word holds data, and the other half the round that sent
+// it. A word is stored and loaded atomically, so a reader that finds the round has the data too,
+// and no fence is needed. A vector access is atomic only word by word, so every word has a tag.
+//
+// Rounds alternate between two buffers. That is enough wherever a block cannot send round r + 2
+// before it has received round r + 1 from all who read its round r.
+#pragma once
+
+#include "checked.cuh"
+#include "values.cuh"
+
+namespace bl {
+
+// `Word` is u64, or u32 where two bytes are sent at a time. Zeroed memory holds round 0.
+template <class T, class Word = u64> class Tagged {
+  using Half = If<sizeof(Word) == 8, u32, uint16>;
+  static constexpr u32 half_bits = 8 * sizeof(Half), words_per_vector = 16 / sizeof(Word);
+
+ public:
+  static constexpr u32 size = sizeof(PiecesOf<Half, T>) / sizeof(Half);
+  static constexpr bool fills_vectors = size % words_per_vector == 0;
+  alignas(fills_vectors ? 16 : sizeof(Word)) Word words[size];
+
+  BL_DEVICE static Tagged of(const T& value, u32 round) {
+    const auto data = to_pieces<Half>(value);
+    Tagged tagged;
+    for (u32 w = 0; w < size; ++w) tagged.words[w] = Word(round) << half_bits | data[w];
+    return tagged;
+  }
+
+  BL_DEVICE T value() const {
+    PiecesOf<Half, T> data;
+    for (u32 w = 0; w < size; ++w) data[w] = Half(words[w]);
+    return from_pieces<T>(data);
+  }
+
+  // Returns 0 if every word is from this round.
+  BL_DEVICE u32 mismatch(u32 round) const {
+    u32 differing = 0;
+    for (const Word word : words) differing |= u32(word >> half_bits) ^ round;
+    return Half(differing);
+  }
+
+  // The rest act on a slot in global memory.
+  BL_DEVICE Tagged read() const {
+    Tagged seen;
+    if constexpr (fills_vectors) {
+      for (u32 first = 0; first < size; first += words_per_vector) {
+        Word vector[words_per_vector];
+        load_words<Scope::device>(words + first, vector);
+        for (u32 w = 0; w < words_per_vector; ++w) seen.words[first + w] = vector[w];
+      }
+    } else {
+      for (u32 w = 0; w < size; ++w) seen.words[w] = load<Scope::device>(words + w);
+    }
+    return seen;
+  }
+
+  BL_DEVICE void write(const Tagged& sent) {
+    if constexpr (fills_vectors && sizeof(Word) == 8) {
+      for (u32 w = 0; w < size; w += 2)
+        store_words<Scope::device>(words + w, {sent.words[w], sent.words[w + 1]});
+    } else {
+      for (u32 w = 0; w < size; ++w) store<Scope::device>(words + w, sent.words[w]);
+    }
+  }
+
+  // The same for a slot that many poll: an atomic gets past their loads far sooner than a store.
+  BL_DEVICE void write_past_polls(const Tagged& sent) {
+    for (u32 w = 0; w < size; ++w) swap<Scope::device>(words + w, sent.words[w]);
+  }
+
+  // By the slot's writer. Leaves no word that a round after this one could take for its own.
+  BL_DEVICE void erase_unless_from(u32 round) {
+    for (Word& word : words)
+      if (load<Scope::device>(&word) >> half_bits != Half(round)) store<Scope::device>(&word, 0);
+  }
+};
+
+// Counts a poll of a collective, and names the likely cause if the wait has timed out.
+BL_DEVICE void count_poll(Poll& poll) {
+  poll.count([] {
+    BL_REQUIRE(false, "timed out: every block must be resident, and none may return early");
+  });
+}
+
+// By a whole warp. Each lane waits until the slots that it wants are from this round, and gets
+// their values, or else `unwanted`. All its loads are in flight together.
+template <u32 slots, class Word = u64, class T, class SlotOf, class Wants>
+BL_DEVICE Array<T, slots> await_round(u32 round, SlotOf slot_of, Wants wants, const T& unwanted) {
+  Array<Tagged<T, Word>, slots> seen;
+  for (auto& tagged : seen.at) tagged = Tagged<T, Word>::of(unwanted, round);
+  for (Poll poll;;) {
+#pragma unroll
+    for (u32 i = 0; i < slots; ++i)
+      if (wants(i)) seen[i] = slot_of(i)->read();
+    count_poll(poll);
+    u32 mismatch = 0;
+    for (const auto& tagged : seen.at) mismatch |= tagged.mismatch(round);
+    if (warp_all(mismatch == 0, warp_size())) break;
+    poll.failed(round, round ^ mismatch);
+  }
+  Array<T, slots> values;
+  for (u32 i = 0; i < slots; ++i) values[i] = seen[i].value();
+  return values;
+}
+
+}  // namespace bl
