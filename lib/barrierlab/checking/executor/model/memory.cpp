@@ -143,8 +143,8 @@ u64 index_to_read(const Word& word, Place place) {
 u64 load_word(const Operation& read, bool may_be_stale, Poll& poll) {
   Word& word = word_at(read.place, read.bytes);
   const u64 index = may_be_stale ? index_to_read(word, read.place) : word.values.size() - 1;
-  const bool stale = index + 1 != word.values.size();
   Value& value = word.values[index];
+  const bool stale = value.bits != word.values.back().bits;
   read.log(acquires(read.order) ? "load-acquires" : "loads", value.bits, stale ? "stale" : nullptr);
   check_for_races(read.access(false));
   observe(value, read), acquire(value, read);
@@ -239,8 +239,8 @@ u64 update_word(const Operation& update, const Instruction& instruction, Reducti
         would_release_to_readers(word, position, update))
       position = position_to_write(word, update);
   }
-  const bool stale = position != word.values.size(), returns = instruction.outputs != 0;
   Value& old = word.values[position - 1];
+  const bool stale = old.bits != word.values.back().bits, returns = instruction.outputs != 0;
   const u64 old_bits = old.bits;
   Value value{new_bits(old)};
   const bool only_reads = value.bits == old_bits;
