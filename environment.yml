@@ -32,7 +32,6 @@ dependencies:
   - llvm-tools-19
   # The CPU checker.
   - gxx=12
-  - binutils
   - cutlass
   - mpich
   - mpi4py
