@@ -18,7 +18,7 @@ import nbformat
 import barrierlab as bl
 from barrierlab.report.notebooks import execute
 from barrierlab.results import store
-from barrierlab.run.hardware import gpu
+from barrierlab.run.hardware import find_gpu
 
 FIRST_FIGURE = """import barrierlab as bl
 study = bl.Study("grid_latency", mode, results=results)
@@ -76,7 +76,7 @@ def main(scratch: Path, results: Path) -> None:
     show("report, replayed", seconds(report("--mode", "replay", "--results", results)), 60)
     size = sum(path.stat().st_size for path in site.rglob("*") if path.is_file())
     show("site", size / 1e6, 10, "MB")
-    if gpu():
+    if find_gpu():
         empty_the_cache()
         show("first figure, measured from cold", first_figure(scratch, "measure", scratch), 10)
         for preset, limit in (("quick", 60), ("full", 360)):

@@ -6,6 +6,8 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import replace
+from random import Random
 
 import fake_gpu
 import pytest
@@ -36,7 +38,64 @@ def test_it_holds_the_other_axes_at_their_defaults(results):
     explorer.values.value = "0, 7"
     assert "needs a GPU" in explorer.status.value and explorer.measure.disabled
     explorer.values.value = "<soon>"
-    assert "&lt;soon&gt;&#x27; is not valid" in explorer.status.value
+    assert "&lt;soon&gt;' is not valid" in explorer.status.value
+
+
+def test_it_opens_on_the_fullest_card_and_says_where_missing_points_are(results, monkeypatch):
+    other = replace(fake_gpu.CARD, name="Another <b>")
+    bl.save(fake_gpu.sweep(PAIR, other, participants=5), "newer", results=results)
+    (results / "test-card/notes.csv").write_text("name,age\nAda,36\n")
+    fake_gpu.install(monkeypatch, other)
+    explorer = bl.Explorer(results=results)
+    assert explorer.card.value == "Test Card"
+    explorer.barriers.value, explorer.values.value = PAIR, "2, 5"
+    assert "recorded on Another &lt;b&gt;." in explorer.status.value
+    assert "choose the card Another" in explorer.status.value
+
+
+def test_it_finds_the_recorded_size_and_keeps_typed_values(results):
+    table = fake_gpu.sweep("cluster/tuned", participants=[4, 32], skew_ns=[0, 100])
+    bl.save(table[table["participants"] + table["skew_ns"] != 132], "more", results=results)
+    explorer = bl.Explorer(mode="replay", results=results)
+    explorer.barriers.value, explorer.axis.value, explorer.values.value = PAIR, "skew_ns", "100"
+    explorer.barriers.value = ["cluster/tuned"]
+    assert (explorer.size.value, explorer.values.value, len(explorer.table)) == (4, "100", 1)
+    explorer.axis.value = "participants"
+    assert "takes 2 to 16 blocks, not 32" in explorer.status.value
+
+
+def test_a_users_header_is_matched_by_its_content(tmp_path):
+    paths = [tmp_path / name for name in ("a/mine.cuh", "b/mine.cuh", "b/renamed.cuh")]
+    for path, body in zip(paths, ("", "int other;", ""), strict=True):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"struct Barrier {{ struct State {{}}; {body} }};")
+    bl.save(fake_gpu.sweep([paths[0], "grid/tuned"], participants=2), "study", results=tmp_path)
+    explorers = (bl.Explorer([path, "grid/tuned"], "replay", tmp_path) for path in paths)
+    for explorer, path, count in zip(explorers, paths, (1, 0, 1), strict=True):
+        explorer.barriers.value = [path.stem]
+        assert len(explorer.table) == count
+
+
+def test_a_violation_in_another_run_leaves_a_barrier_no_time(results):
+    lies = fake_gpu.sweep(PAIR[1], fates={(PAIR[1], 7): "lies"}, participants=7)
+    bl.save(lies, "later", results=results)
+    explorer = bl.Explorer(mode="replay", results=results)
+    explorer.barriers.value = PAIR
+    assert set(explorer.table.dropna(subset="median_ns")["barrier"]) == {PAIR[0]}
+
+
+def test_no_choice_on_the_recorded_results_gives_an_internal_error():
+    explorer, random = bl.Explorer(mode="replay"), Random(0)
+    explorer.barriers.value, explorer.card.value = ("grid/tuned", "grid/sharded"), "NVIDIA H200"
+    explorer.axis.value = "shards"
+    for _ in range(40):
+        assert "no column" not in explorer.status.value
+        assert explorer.status.value or len(explorer.table)
+        names = explorer.barriers.options
+        start = random.randrange(len(names))
+        explorer.barriers.value = names[start : start + 3]
+        control = random.choice([explorer.axis, explorer.axis, explorer.card, explorer.figure])
+        control.index = random.randrange(len(control.options))
 
 
 def test_a_change_made_during_a_redraw_is_not_lost(results, monkeypatch):

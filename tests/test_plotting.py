@@ -3,6 +3,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 import barrierlab as bl
+from barrierlab.results import store
 
 PAIR = ["grid/counter", "grid/cooperative"]
 
@@ -91,3 +92,13 @@ def test_the_scale_starts_at_zero_and_follows_later_lines():
     ax = bl.plot(fake_gpu.sweep(PAIR, participants=[2, 8]))
     ax.axhline(9000)
     assert ax.get_ylim()[0] == 0 and ax.get_ylim()[1] > 9000
+
+
+@pytest.mark.parametrize("study", [*next(iter(store.newest_tables(store.RECORDED).values()))])
+def test_a_whole_study_gives_a_readable_figure_for_each_section(study):
+    table = bl.load(study)
+    bl.plot(table)
+    figures = [plt.figure(number) for number in plt.get_fignums()]
+    assert len(figures) == table.dropna(subset="median_ns")["section"].nunique()
+    for figure in figures:
+        assert len(figure.axes) <= 6 and len(figure.legends[0].get_texts()) <= 16

@@ -1,27 +1,36 @@
 """The report: its rules on a small made-up lab, and the real one in a browser."""
 
+import errno
+import re
 import shutil
 import threading
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import fake_gpu
 import pytest
 from browser import open_page
+from cuda import pathfinder
+from cuda.bindings import nvrtc
+from markdown_it import MarkdownIt
 
 import barrierlab as bl
 from barrierlab.cli import main
-from barrierlab.report.headline import Headline
+from barrierlab.report import readme
+from barrierlab.report.advice import Advice
+from barrierlab.report.publish import MANIFEST, publish
 from barrierlab.results import store
-from barrierlab.results import store as survey
 from barrierlab.spec.paths import ROOT
 
 MARKUP = "<img src=x onerror=alert(1)>"
 CELLS = (
-    'table = study.sweep("sizes", "grid/c*", participants=study.pick([2, 132], [2], sizes))',
+    "sizes = study.pick([2, 132], [2], sizes)",
+    'table = study.sweep("sizes", ["grid/co*", "grid/tuned"], participants=sizes)',
+    'from barrierlab import essay\nessay.figure(table, title="Sizes")\nbl.show("grid/tuned")',
     'bl.plot(table)\nstudy.say("First remark")\nstudy.say("Second remark")',
     f"study.say({MARKUP!r})\nprint({MARKUP!r})\ntable.assign(reason={MARKUP!r})",
 )
@@ -61,10 +70,19 @@ def test_measuring_makes_one_run_and_a_site_in_which_text_stays_text(lab):
     assert "measured as this report was built" in (lab / "site/index.html").read_text()
     page = (lab / "site/study-first.html").read_text()
     assert MARKUP not in page and "&lt;img src=x" in page
-    assert page.index("<figure>") < page.index("<p>First remark") < page.index("<p>Second remark")
+    assert page.rindex("<figure") < page.index("<p>First remark") < page.index("<p>Second remark")
     assert "<th>0</th>" not in page and "<th>barrier</th>" in page
     assert 'href="notebooks.html"' in page
     assert set(bl.load(lab / "site/data/study-first-1.csv")["participants"]) == {2, 132}
+
+
+def test_a_replay_shows_what_papermill_showed(lab):
+    def body():
+        return (lab / "site/study-first.html").read_text().partition("<figure")[2].split("<table")
+
+    measured = body()[0]
+    assert replay() == 0
+    assert body()[0] == measured and '<details class="listing">' in measured
 
 
 def test_a_failed_notebook_leaves_the_site_whole(lab, capsys):
@@ -75,16 +93,78 @@ def test_a_failed_notebook_leaves_the_site_whole(lab, capsys):
     assert contents(lab / "site") == before
 
 
-def test_a_folder_that_is_no_site_is_not_replaced(lab):
+def test_a_folder_that_is_no_site_is_left_alone(lab):
     assert replay("--site", "notebooks") == 2
     assert len(contents(lab / "notebooks")) == 2
-    inside = shutil.move(lab / "runs", lab / "site")
-    assert replay("--results", str(inside)) == 2 and (lab / "site/runs").exists()
+
+
+def test_a_rebuild_keeps_every_file_that_it_did_not_write(tmp_path):
+    theirs = [tmp_path / name for name in (".git/HEAD", "CNAME", "data/mine.csv", "edited.html")]
+    for path in theirs[:2]:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+    publish(dict.fromkeys(["index.html", "data/a.csv", "old/b", "edited.html"], b"1"), tmp_path)
+    for path in theirs[2:]:
+        path.write_text("mine")
+    publish({"index.html": b"2"}, tmp_path)
+    before = contents(tmp_path)
+    assert before.keys() == {*theirs, tmp_path / MANIFEST, tmp_path / "index.html"}
+    assert before[tmp_path / "index.html"] == b"2" and not (tmp_path / "old").exists()
+    for name in ("edited.html", "data/mine.csv", "CNAME/inside"):
+        with pytest.raises(bl.LabError, match="not as barrierlab wrote it"):
+            publish({"index.html": b"3", name: b"3"}, tmp_path)
+    assert contents(tmp_path) == before and {before[path] for path in theirs} == {b"mine"}
+
+
+def test_a_site_with_an_empty_marker_is_known_by_its_links(tmp_path):
+    ours = {
+        MANIFEST: "",
+        "index.html": '<title>A · barrierlab</title><a href="b.html#x"><a href="about.html">',
+        "b.html": '<title>B · barrierlab</title><img src="figures/b-1.svg">',
+        "figures/b-1.svg": "<svg/>",
+    }
+    theirs = {"CNAME": "mine", "about.html": "mine", "figures/mine.svg": "mine"}
+    (tmp_path / "figures").mkdir()
+    for name, text in (ours | theirs).items():
+        (tmp_path / name).write_text(text)
+    publish({"index.html": b"new"}, tmp_path)
+    left = {str(path.relative_to(tmp_path)) for path in contents(tmp_path)}
+    assert left == {MANIFEST, "index.html", *theirs}
+
+
+@pytest.mark.parametrize("fills_at", [b"<!-- headline -->", b"<svg", b"<!doctype"])
+def test_a_full_disk_loses_nothing(lab, monkeypatch, fills_at):
+    text = "Mine\r\n<!-- headline -->\nold\n<!-- /headline -->\nMine too\n"
+    (lab / "README.md").write_bytes(text.encode())
+    before, write_bytes = contents(lab / "site"), Path.write_bytes
+
+    def fill(path, content):
+        write_bytes(path, content[:9] if fills_at in content else content)
+        if fills_at in content:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", fill)
+    assert replay("--readme", "README.md") == 2
+    after = (lab / "README.md").read_bytes().decode()
+    assert after.startswith("Mine\r\n") and after.endswith("<!-- /headline -->\nMine too\n")
+    assert (after == text) == (fills_at != b"<!doctype")
+    assert contents(lab / "site") == before and not [*lab.rglob(".barrierlab-[!s]*")]
+
+
+def test_a_violation_in_one_study_wins_nothing_in_any(lab, monkeypatch):
+    fake_gpu.install(monkeypatch, fates={("grid/tuned", 7): "lies"})
+    assert "grid/tuned</code> is" in (lab / "site/study-first.html").read_text()
+    bl.save(bl.sweep("grid/tuned", participants=7), "third")
+    (lab / "runs/test-card/notes.csv").write_text("name,age\nAda,36\n")
+    assert replay() == 0
+    page, front = ((lab / f"site/{name}.html").read_text() for name in ("study-first", "index"))
+    assert "grid/tuned</code> is" not in page and "broke its promise" in page
+    assert "never recommended: grid/tuned" in front and "use-grid-tuned" not in front
 
 
 def test_stale_rows_are_marked_and_stop_publishing(lab):
     (path,) = lab.glob("runs/*/*/first.csv")
-    store.write(store.read(path).assign(source_hash="h0000000"), path)
+    store.update(store.read(path).assign(source_hash="h0000000"), path)
     before = contents(lab / "site")
     assert replay("--strict") == 2 and contents(lab / "site") == before
     assert replay() == 0
@@ -92,32 +172,65 @@ def test_stale_rows_are_marked_and_stop_publishing(lab):
         assert "Stale results" in (lab / "site" / name).read_text()
 
 
-def test_another_card_joins_with_the_parameters_that_it_was_measured_with(lab, monkeypatch):
-    fake_gpu.install(monkeypatch, replace(fake_gpu.CARD, name="Other <b>"))
+def test_another_card_joins_and_its_name_stays_text(lab, monkeypatch):
+    name = "Other <b>*x*[y](z)|"
+    fake_gpu.install(monkeypatch, replace(fake_gpu.CARD, name=name))
     study = bl.Study("first", "measure")
     study.metadata["parameters"] = {"sizes": [3, 5]}
-    study.sweep("sizes", "grid/c*", participants=[3, 5])
-    assert replay() == 0
-    front = (lab / "site/index.html").read_text()
-    assert '<a href="index-other-b.html">Other &lt;b&gt;</a>' in front
-    assert "built from recorded results" in front
-    assert set(bl.load(lab / "site/data/study-first-other-b-1.csv")["participants"]) == {3, 5}
+    study.sweep("sizes", ["grid/co*", "grid/tuned"], participants=[3, 5])
+    assert replay("--only", "first,second") == 0
+    pages = {path.stem: path.read_text() for path in lab.glob("site/*.html")}
+    assert not [page for page in pages.values() if re.search('<em>x|href="z"|Other <b>', page)]
+    assert "Other &lt;b&gt;*x*[y](z)|" in pages["cards"] and "as fast" in pages["cards"]
+    assert "built from recorded results" in pages["index"]
+    assert 'href="study-second-other-b-x-y-z.html"' in pages["study-second"]
+    assert "not recorded on Other" in pages["study-second-other-b-x-y-z"]
+    assert "no results for these studies: The second study" in pages["index-other-b-x-y-z"]
+    assert set(bl.load(lab / "site/data/study-first-other-b-x-y-z-1.csv")["participants"]) == {3, 5}
+    html = MarkdownIt().render(readme.markdown(Advice(study.card, {"first": bl.load(study.path)})))
+    assert "Other &lt;b&gt;*x*[y](z)|" in html
+
+
+def advice_from(times, **axes):
+    """`times` gives a function of a row for each barrier."""
+    table = fake_gpu.sweep(times, participants=132, **axes)
+    ns = [times[row.barrier](row) if row.status == "ok" else None for row in table.itertuples()]
+    return Advice(fake_gpu.CARD, {"study": table.assign(median_ns=ns, q1_ns=ns, q3_ns=ns)})
 
 
 @pytest.mark.parametrize(("ns", "recommended"), [(500, "grid/counter"), (995, "grid/cooperative")])
-def test_only_a_faster_barrier_replaces_the_baseline(tmp_path, ns, recommended):
-    table = fake_gpu.sweep(["grid/cooperative", "grid/counter"], participants=132, skew_ns=[0, 9])
-    times = [1000, 1000, ns, 1]  # the point under skew must not count
-    table = table.assign(median_ns=times, q1_ns=times, q3_ns=times)
-    table.attrs["metadata"]["card"] = vars(fake_gpu.CARD)
-    (first, *_) = Headline({"study": bl.save(table, "study", results=tmp_path)}).decisions
-    assert first["barrier"] == recommended and first["ratio"] in (1, 2)
+def test_only_a_barrier_that_is_faster_with_data_replaces_the_baseline(ns, recommended):
+    times = {
+        "grid/cooperative": lambda row: 1000,
+        "grid/counter": lambda row: ns if row.payload_bytes and not row.skew_ns else 1,
+    }
+    advice = advice_from(times, payload_bytes=[0, 1024], skew_ns=[0, 9])
+    assert advice.recommendations[0].header.name == recommended
+
+
+def test_a_recommendation_has_its_costs_its_fastest_rival_and_its_losses():
+    times = {
+        "grid/cooperative": lambda row: 1200 if row.rounds_per_launch == "steady" else 6000,
+        "grid/libcudacxx": lambda row: 1100 if row.rounds_per_launch == "steady" else 9000,
+        "grid/tuned": lambda row: 1000 if row.rounds_per_launch == "steady" else 4000,
+        "grid/unordered": lambda row: 990,
+        "launch/dependent": lambda row: 800 if row.trigger == "at_exit" else 2000,
+    }
+    axes = {"rounds_per_launch": ["steady", 3], "trigger": ["after_wait", "at_exit"]}
+    advice = advice_from(times, payload_bytes=[0, 1024], **axes)
+    assert {each.header.name for each in advice.recommendations} == {"grid/tuned"}
+    row = readme.markdown(advice).splitlines()[-2]
+    assert "1,000 ns per round, 1,024 bytes: 1.10× as fast as `cuda::barrier`" in row
+    assert "4,000 ns for a launch of 3 rounds, 1,024 bytes: 1.50× as fast as `grid.sync`" in row
+    assert row.endswith("| a graph with dependent launch |")
 
 
 def test_the_readme_has_the_recorded_headline():
-    tables, *_ = survey.newest_tables(store.RECORDED).values()
-    readme = ROOT / "README.md"
-    assert Headline(tables).into_readme(readme) == readme.read_text(), "run `make readme`"
+    paths, *_ = store.newest_tables(store.RECORDED).values()
+    tables = {study: store.read(path) for study, path in paths.items()}
+    advice = Advice(store.card_of(tables["floor"].attrs["metadata"], ""), tables)
+    path = ROOT / "README.md"
+    assert readme.with_headline(advice, path) == path.read_text(), "run `make readme`"
 
 
 @pytest.fixture(scope="module")
@@ -142,12 +255,52 @@ def served(folder):
 
 def test_every_study_is_in_the_report_and_every_figure_has_its_data(site):
     studies = [path.stem.split("_", 1)[1] for path in (ROOT / "notebooks").glob("*.ipynb")]
-    assert [s for s in studies if not (site / f"study-{s}.html").exists()] == ["explorer"]
+    assert {s for s in studies if not (site / f"study-{s}.html").exists()} == {"start", "explorer"}
     figures = [path.stem for path in (site / "figures").iterdir()]
     assert figures and not [name for name in figures if not (site / f"data/{name}.csv").exists()]
+    assert sum(map(len, contents(site).values())) < 10_000_000
 
 
-@pytest.mark.parametrize("width", [1280, 375], ids=["desktop", "phone"])
+def test_every_figure_and_table_of_a_study_has_a_caption(site):
+    for path in site.glob("study-*.html"):
+        page = path.read_text()
+        assert 'class="dataframe"' not in page and "Out[" not in page, path.name
+        assert not re.search(r"<figcaption>\s*<a", page), path.name
+        prose = re.sub(r"(?s)<pre.*?</pre>|<[^>]*>", "", page)
+        assert not re.findall(r"\bnan\b|(?<![\w,.])([\d,.×%]+) to \1(?![\d,]|\.\d)", prose), path
+
+
+def test_each_recommendation_compiles_from_the_sites_files_alone(site, tmp_path):
+    pages = {*re.findall(r'class="use" href="([^#]+)', (site / "index.html").read_text())}
+    assert "use-grid-tuned.html" in pages
+    for name in pages:
+        page, folder = (site / name).read_text(), tmp_path / name
+        folder.mkdir()
+        for download in re.findall(r'class="download" href="([^"]+)"', page):
+            shutil.copy(site / download, folder)
+        (source,) = folder.glob("*.cu")
+        assert "__global__" in source.read_text(), f"{name} has no example in examples/primitives"
+        compile_alone(source)
+
+
+def compile_alone(source):
+    """With the toolkit's headers, and none of ours."""
+    folders = [source.parent, pathfinder.find_nvidia_header_directory("cudart")]
+    folders.append(pathfinder.find_nvidia_header_directory("cccl"))
+    options = ["-std=c++17", "-arch=sm_90", "-default-device", *(f"-I{f}" for f in folders)]
+    _, program = nvrtc.nvrtcCreateProgram(source.read_bytes(), source.name.encode(), 0, [], [])
+    (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [*map(str.encode, options)])
+    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    nvrtc.nvrtcGetProgramLog(program, log)
+    assert status == 0, log.decode()
+
+
+# The least size at which any figure's text is shown, in pixels. Its smallest is 9.5 points.
+SMALLEST_TEXT = """Math.min(99, ...[...document.images].map(
+    image => 9.5 * image.clientWidth / image.getAttribute("width")))"""
+
+
+@pytest.mark.parametrize("width", [1280, 390], ids=["desktop", "phone"])
 def test_the_site_in_a_browser(site, width):
     anchors, links = set(), set()
     with served(site) as origin, open_page(origin, width) as (page, faults):
@@ -155,6 +308,7 @@ def test_the_site_in_a_browser(site, width):
             page.goto(origin + path.name)
             assert page.evaluate("document.documentElement.scrollWidth") <= width, path.name
             assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
+            assert page.evaluate(SMALLEST_TEXT) >= 9.5, path.name
             links.update(page.evaluate("[...document.links].map(link => link.href)"))
             ids = page.evaluate("[...document.querySelectorAll('[id]')].map(each => each.id)")
             anchors.update((path.name, each) for each in ids)
@@ -164,6 +318,11 @@ def test_the_site_in_a_browser(site, width):
         assert not code.locator("pre").first.is_visible()
         code.locator("summary").click()
         assert code.locator("pre").first.is_visible()
+        page.locator("a[rel=next]").click()
+        page.locator(".sections a").nth(2).click()
+        place = urlsplit(page.url)
+        page.locator(".cards a:not([aria-current])").first.click()
+        page.wait_for_url(f"**{place.path.removesuffix('.html')}-*.html#{place.fragment}")
         assert not faults
     for link in (urlsplit(link) for link in links if link.startswith(origin)):
         name = unquote(link.path[1:])

@@ -20,6 +20,7 @@ _HOMES = {
     "check_kernel": "checking.kernels.check",
     "compare": "results.compare",
     "export": "headers.export",
+    "find_gpu": "run.hardware",
     "include_dir": "spec.paths",
     "load": "results.store",
     "lookup": "results.schema",

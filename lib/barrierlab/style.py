@@ -23,19 +23,20 @@ _MARKERS = "sD^vPX<>p"
 
 
 def looks(names: Iterable[str]) -> dict[str, dict[str, str]]:
-    """Each name's `color` and `marker`: the same in every figure, unless two would look alike."""
+    """Each name's `color` and `marker`: the same in every figure, unless another has them."""
     baselines = {each.baseline for each in FAMILIES.values() if not each.is_kernel_boundary}
     found: dict[str, dict[str, str]] = {}
     for name in sorted({*names}):
         index = zlib.crc32(name.encode())
         colours = [_COLOURS[(index + step) % len(_COLOURS)] for step in range(len(_COLOURS))]
         markers = [_MARKERS[(index + step) % len(_MARKERS)] for step in range(len(_MARKERS))]
-        if is_tuned(name) or name in (*baselines, "grid.sync"):
-            colours.insert(0, TUNED if is_tuned(name) else BASELINE)
-            markers.insert(0, "o")
-        colour = min(colours, key=[look["color"] for look in found.values()].count)
-        taken = [look["marker"] for look in found.values() if look["color"] == colour]
-        found[name] = {"color": colour, "marker": min(markers, key=taken.count)}
+        used = [part for look in found.values() for part in (*look.values(), (*look.values(),))]
+        colour = min(colours, key=used.count)
+        marker = min(markers, key=lambda marker: ((colour, marker) in used, used.count(marker)))
+        special = TUNED if is_tuned(name) else BASELINE
+        if (is_tuned(name) or name in (*baselines, "grid.sync")) and special not in used:
+            colour, marker = special, "o"
+        found[name] = {"color": colour, "marker": marker}
     return found
 
 

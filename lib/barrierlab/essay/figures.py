@@ -75,8 +75,13 @@ def caption(
     compared = {subject: judged(table, subject, rivals) for subject in subjects}
     takeaway = takeaway or " ".join(versus(rows, n) for n, rows in compared.items() if len(rows))
     lost = [f"**Loss:** {each}" for n, rows in compared.items() for each in losses(rows, n)]
-    remarks = [*lost, *_hidden(drawn), *doubts(table), *untimed(table)]
-    return "\n".join([takeaway or _leader(table), "", *(f"- {remark}" for remark in remarks)])
+    items = (f"- {remark}" for remark in (*lost, *remarks(drawn, table)))
+    return "\n".join([takeaway or _leader(table), "", *items])
+
+
+def remarks(drawn: Any, table: pd.DataFrame) -> list[str]:
+    """What a figure hides, what is in doubt on it, and what is missing from it."""
+    return [*_hidden(drawn), *doubts(table), *untimed(table)]
 
 
 def _leader(table: pd.DataFrame) -> str:
@@ -111,26 +116,31 @@ def untimed(table: pd.DataFrame) -> Iterator[str]:
 
 
 def _hidden(drawn: Any) -> Iterator[str]:
-    """Names each set of lines that run along one another."""
-    sets: list[set[str]] = []
-    for ax in drawn.axes:
-        ax.autoscale_view()
-        lines = {
-            line.get_label(): dict((ax.transScale + ax.transLimits).transform(line.get_xydata()))
-            for line in ax.get_lines()
-            if line.get_transform() == ax.transData
-            and line.get_linestyle() != "None"
-            and not line.get_label().startswith("_")
-        }
-        for (first, a), (second, b) in combinations(lines.items(), 2):
-            near = [abs(a[x] - b[x]) < _TOUCHING for x in a.keys() & b.keys()]
-            if len(near) >= min(len(a), len(b)) / 2 and np.mean(near or [0]) >= 0.75:
-                joined = {first, second}.union(*(s for s in sets if s & {first, second}))
-                sets = [*(s for s in sets if not s & joined), joined]
+    """Names each set of lines that run along one another in some panel."""
+    sets = {frozenset(labels): None for ax in drawn.axes for labels in _overlapping(ax)}
     for labels in sets:
-        plain = (label.replace("\N{ZERO WIDTH SPACE}", "") for label in sorted(labels))
-        names = (_without_brackets(" ".join(label.split())) for label in plain)
-        yield f"These lines overlap, and may hide one another: {listed(map(code, names))}."
+        if not any(labels < other for other in sets):
+            plain = (label.replace("\N{ZERO WIDTH SPACE}", "") for label in sorted(labels))
+            names = (_without_brackets(" ".join(label.split())) for label in plain)
+            yield f"These lines overlap, and may hide one another: {listed(map(code, names))}."
+
+
+def _overlapping(ax: Any) -> list[set[str]]:
+    ax.autoscale_view()
+    lines = {
+        line.get_label(): dict((ax.transScale + ax.transLimits).transform(line.get_xydata()))
+        for line in ax.get_lines()
+        if line.get_transform() == ax.transData
+        and line.get_linestyle() != "None"
+        and not line.get_label().startswith("_")
+    }
+    sets: list[set[str]] = []
+    for (first, a), (second, b) in combinations(lines.items(), 2):
+        near = [abs(a[x] - b[x]) < _TOUCHING for x in a.keys() & b.keys()]
+        if len(near) >= min(len(a), len(b)) / 2 and np.mean(near or [0]) >= 0.75:
+            joined = {first, second}.union(*(s for s in sets if s & {first, second}))
+            sets = [*(s for s in sets if not s & joined), joined]
+    return sets
 
 
 def _without_brackets(label: str) -> str:

@@ -16,17 +16,26 @@ def table(
     rows: pd.DataFrame,
     caption: str,
     columns: Sequence[str] | Mapping[str, str] | None = None,
+    **options: Any,
+) -> None:
+    """Shows `table_markdown`."""
+    publish(table_markdown(rows, caption, columns, **options), **{TABLE_MARK: True})
+
+
+def table_markdown(
+    rows: pd.DataFrame,
+    caption: str,
+    columns: Sequence[str] | Mapping[str, str] | None = None,
     *,
     across: str | None = None,
     values: str = "median_ns",
     markdown: Sequence[str] = (),
-) -> None:
-    """Shows `columns`, which may map to headings. `across` adds a column of `values` for each of
-    its own values. Cells are plain text, except in the columns named in `markdown`.
+) -> str:
+    """`columns` may map to headings. `across` adds a column of `values` for each of its own
+    values. Cells are plain text, except in the columns named in `markdown`.
     """
     if rows.empty:
-        publish(f"**{caption}** Nothing was measured for this table.")
-        return
+        return f"{caption} Nothing was measured for this table."
     rows = rows.reset_index(drop=not any(rows.index.names))
     chosen = [column for column in rows if column != "note"] if columns is None else list(columns)
     given = columns if isinstance(columns, Mapping) else {}
@@ -52,7 +61,7 @@ def table(
     lines = [f"| {' | '.join(line)} |" for line in (headings, rules, *body.to_numpy())]
     if any("†" in line for line in lines):
         caption += " † marks a noisy time, or one taken while the clock moved."
-    publish("\n".join([caption, "", *lines]), **{TABLE_MARK: True})
+    return "\n".join([caption, "", *lines])
 
 
 def _heading(column: object, rows: pd.DataFrame) -> str:

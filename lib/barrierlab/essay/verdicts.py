@@ -13,11 +13,11 @@ from .phrases import Row, listed, name, places, span, times, varying_axes
 Names = str | Iterable[str]
 
 
-def speed(row: Row) -> str:
+def speed(row: Row, rival: str = "") -> str:
     """One row of `compare`, to follow "is": "1.47× as fast as `grid.sync`"."""
     if row["verdict"] == "unmatched":
         return "not timed beside its rival"
-    return _claim(row["verdict"], times(row["ratio"]), name(row["baseline"]))
+    return _claim(row["verdict"], times(row["ratio"]), rival or name(row["baseline"]))
 
 
 def _claim(verdict: str, ratios: str, rival: str) -> str:
@@ -32,14 +32,14 @@ def judged(table: pd.DataFrame, ours: str, rivals: Names | None = None) -> pd.Da
     if "verdict" not in table:
         present = {*table["barrier"]}
         named = [rivals] if isinstance(rivals, str) else rivals
-        others = [n for n in (_peers(table, ours) if named is None else named) if n in present]
+        others = [n for n in (peers(table, ours) if named is None else named) if n in present]
         if ours not in present or not others:
             return pd.DataFrame(columns=["barrier", "baseline", "ratio", "verdict"])
         table = compare(table[table["barrier"].isin([ours, *others])], others)
     return table[(table["barrier"] == ours) & table["ratio"].notna()]
 
 
-def _peers(table: pd.DataFrame, ours: str) -> list[str]:
+def peers(table: pd.DataFrame, ours: str) -> list[str]:
     """Every other contender that orders at least as much."""
     pairs = zip(table["barrier"], table.get("orders", table["barrier"]), strict=True)
     strength = {n: ORDERS.index(orders) if orders in ORDERS else len(ORDERS) for n, orders in pairs}
@@ -53,7 +53,7 @@ def versus(table: pd.DataFrame, ours: str, rivals: Names | None = None, **point:
         return f"{name(ours)} was not timed beside a rival here."
     rival_names = [*dict.fromkeys(map(name, rows["baseline"]))]
     rival = rival_names[0] if len(rival_names) == 1 else "its fastest rival"
-    clauses = []
+    clauses: list[str] = []
     verdicts = rows["verdict"].replace("unclear", "same")
     for verdict in ("faster", "same", "slower"):
         if len(part := rows[verdicts == verdict]):
@@ -66,20 +66,22 @@ def versus(table: pd.DataFrame, ours: str, rivals: Names | None = None, **point:
     return sentence
 
 
-def losses(table: pd.DataFrame, ours: str, rivals: Names | None = None) -> list[str]:
+def losses(
+    table: pd.DataFrame, ours: str, rivals: Names | None = None, *, subject: str = ""
+) -> list[str]:
     """A sentence for each rival that beats `ours` somewhere, saying where and by how much."""
     rows = judged(table, ours, rivals)
     sentences = []
     for rival, lost in rows[rows["verdict"] == "slower"].groupby("baseline", sort=False):
         where = places(lost, varying_axes(rows), most=12)
         claim = _claim("slower", span(lost["ratio"], "×"), name(rival))
-        sentences.append(f"{name(ours)} is {claim}{where}.")
+        sentences.append(f"{subject or name(ours)} is {claim}{where}.")
     return sentences
 
 
 def fastest(table: pd.DataFrame, **point: object) -> str:
     """A sentence on who is fastest at a point, with any that are within the noise of it."""
-    rows = disqualify(_at(table, point)).dropna(subset="median_ns").sort_values("median_ns")
+    rows = _at(table, point).dropna(subset="median_ns").sort_values("median_ns")
     if rows.empty:
         return "Nothing was timed here."
     rows = rows.drop_duplicates("barrier")
@@ -95,7 +97,8 @@ def fastest(table: pd.DataFrame, **point: object) -> str:
 
 
 def _at(table: pd.DataFrame, point: Row) -> pd.DataFrame:
-    """A row that lacks an axis holds for all of it."""
+    """A row that lacks an axis holds for all of it, and a violation for every point."""
+    table = disqualify(table)
     for axis, value in point.items():
         table = table[table[axis].isna() | (table[axis] == value)]
     return table

@@ -59,8 +59,8 @@ def plot(
         return drawn[0]
     axes = [name for name in axis_names(rows) if name != y]
     varying = [name for name in axes if name != "device" and _varies(rows, name, ["barrier"])]
-    x = x or max(varying, key=lambda name: rows[name].nunique(), default="barrier")
-    for name in axes:
+    x = x or max(varying, key=lambda a: rows.groupby(["barrier", a]).ngroups, default="barrier")
+    for name in sorted(axes, key=lambda name: rows[name].nunique()):
         if _varies(rows, name, ["barrier", x, *hues, *filter(None, [col])]):
             makes_panels = rows[name].notna().all() and rows[name].nunique() <= 6
             if makes_panels and col is None and ax is None:
@@ -153,7 +153,7 @@ def _with_series(rows: pd.DataFrame, y: str, hues: list[str]) -> pd.DataFrame:
     return rows
 
 
-def _ring(ax: Axes, x: pd.Series, y: pd.Series, doubtful: pd.Series) -> None:
+def ring(ax: Axes, x: pd.Series, y: pd.Series, doubtful: pd.Series) -> None:
     if doubtful.any():
         look: Any = {"color": "#c00000", "marker": "o", "markersize": 12, "fillstyle": "none"}
         ax.plot(x[doubtful], y[doubtful], linestyle="none", label=_DOUBTFUL, **look)
@@ -177,7 +177,7 @@ def _lines(
             look |= {"fillstyle": "full" if dash == "-" else "none", "markersize": 6}
         ax.plot(part["_x"], part[y], linestyle="none" if words else dash, label=label, **look)
         ax.vlines(part["_x"], part["_low"], part["_high"], color=look["color"], linewidth=1)
-        _ring(ax, part["_x"], part[y], part["_doubtful"])
+        ring(ax, part["_x"], part[y], part["_doubtful"])
     if words:
         room = max(45 // len(ticks), 10)
         ax.set_xticks(range(len(ticks)), [style.literal(style.number(t), room) for t in ticks])
@@ -221,7 +221,7 @@ def _dots(ax: Axes, rows: pd.DataFrame, every: pd.DataFrame, y: str, log: bool) 
         places, look = part["_label"].map(order.index), part["_look"].iloc[0]
         ax.plot(part[y], places, linestyle="none", markersize=7, **look)
         ax.hlines(places, part["_low"], part["_high"], color=look["color"])
-        _ring(ax, part[y], places, part["_doubtful"])
+        ring(ax, part[y], places, part["_doubtful"])
         at = (max(part[y].max(), part["_high"].max()), places.iloc[0])
         ax.annotate(style.number(part[y].median()), at, (8, -3.5), textcoords="offset points")
     ax.set_yticks(range(len(order)), [style.literal(label, 30) for label in order])

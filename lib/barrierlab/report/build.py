@@ -2,23 +2,30 @@
 
 import os
 import tempfile
+import time
 from argparse import Namespace
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+
+import pandas as pd
 
 from ..results import store
 from ..run.gpu import gpu
 from ..run.worker import GPU_WORKER
 from ..spec.axes import as_list
+from ..spec.card import Card
 from ..spec.errors import LabError
-from ..spec.paths import replace_file
 from ..study import card_for
-from . import site
-from .headline import Headline
+from . import readme, recorded, site
+from .advice import Advice
 from .notebooks import Notebook, execute, studies_in
+from .publish import publish, require_site_or_empty
+from .replay import replay
 
-# By device and study: the notebook, and its parameters.
-Jobs = dict[tuple[str, str], tuple[Path, dict[str, object]]]
+# A device and a study.
+Key = tuple[str, str]
 _MOST_CONTEXTS = 5  # each takes up to a gigabyte of the card's memory
 
 
@@ -29,7 +36,7 @@ def build(options: Namespace) -> int:
         raise LabError(f"unknown study {unknown[0]!r}; choose from: {', '.join(studies)}")
     studies = {name: path for name, path in studies.items() if name in only}
     folder = options.site.expanduser().resolve()
-    site.require_replaceable(folder)
+    require_site_or_empty(folder)
     card, why = card_for(options.mode)
     at_once = _studies_at_once(options.preset) if card else 0
     GPU_WORKER.stop()  # each notebook has its own, and should have the GPU to itself
@@ -37,43 +44,39 @@ def build(options: Namespace) -> int:
         (options.results or (store.MEASURED if card else store.RECORDED)).expanduser().resolve()
     )
 
-    for kept in (results, options.notebooks.resolve()):
-        if kept.is_relative_to(folder):
-            raise LabError(f"{kept} would be lost, since it lies inside the site: move one of them")
-
     live, executed = store.slug(card.name) if card else "", {}
     if card:
         run = options.run or store.new_run_name()
         print(f"Measuring on {card.name}, into {results / live / run}", flush=True)
         given = {"mode": "measure", "preset": options.preset, "results": str(results), "run": run}
-        executed = _run({(live, study): (path, given) for study, path in studies.items()}, at_once)
+        with tempfile.NamedTemporaryFile() as turns:
+            jobs = {(live, s): partial(execute, p, given, turns.name) for s, p in studies.items()}
+            executed = _run(jobs, at_once)
         tables = {live: {path.stem: path for path in store.tables_under(results / live / run)}}
         tables |= {d: t for d, t in store.newest_tables(results).items() if d != live}
     else:
         print(f"Replaying the results recorded in {results}{why}", flush=True)
         tables = store.newest_tables(results, options.run)
     if not any(tables.values()):
-        raise LabError(
-            f"{results} has no results" + f" of the run {options.run}" * bool(options.run)
-        )
+        of_run = f" of the run {options.run}" if options.run else ""
+        raise LabError(f"{results} has no results{of_run}")
 
-    replays: Jobs = {
-        (device, study): (studies[study], _replay_parameters(found[study]))
-        for device, found in tables.items()
-        for study in studies
-        if study in found and device != live
-    }
-    executed |= _run(replays, min(os.cpu_count() or 1, 8))
+    paths = {(device, s): path for device, found in tables.items() for s, path in found.items()}
+    judged, executed = _replayed(paths, studies, executed)
     cards = [
         site.CardReport(
             device,
             device == live,
             found,
             {study: executed[device, study] for study in studies if study in found},
+            Advice(card, {study: judged[device, study] for study in found}),
         )
         for device, found in tables.items()
+        if (card := _card_of(found))
     ]
-    files, stale = site.render(cards)
+    if not cards:
+        raise LabError(f"no table in {results} has a .json beside it that describes its card")
+    files, stale = site.render(cards, studies)
     missing = [study for study in studies if study not in cards[0].tables]
     faults = [
         f"{what}: {', '.join(sorted(names))}"
@@ -83,9 +86,8 @@ def build(options: Namespace) -> int:
     if faults and options.strict:
         raise LabError(f"not fit to publish; measure again on a GPU. {'; '.join(faults)}")
     if options.readme:
-        text = Headline(cards[0].tables).into_readme(options.readme)
-        replace_file(options.readme, text.encode())
-    site.publish(files, folder)
+        readme.rewrite(cards[0].advice, options.readme)
+    publish(files, folder)
     print(*(f"Warning: {fault}" for fault in faults), f"Open {folder / 'index.html'}", sep="\n")
     return 0
 
@@ -103,21 +105,49 @@ def _admits_other_processes() -> bool:
     return bool(gpu().device.attributes["ComputeMode"] == 0)
 
 
-def _replay_parameters(table: Path) -> dict[str, object]:
-    """A run is replayed with the parameters that it was measured with."""
-    measured_with = store.read_metadata(table).get("parameters", {})
-    return {**measured_with, "mode": "replay", "results": str(table.parent)}
+def _card_of(tables: Mapping[str, Path]) -> Card | None:
+    """The card of the newest table that describes one. A CSV that came alone does not."""
+    described = [(store.read_metadata(path), path) for path in tables.values()]
+    described = [each for each in described if "card" in each[0]]
+    newest = max(described, key=lambda each: str(each[0].get("date", "")), default=None)
+    return store.card_of(*newest) if newest else None
 
 
-def _run(jobs: Jobs, at_once: int) -> dict[tuple[str, str], Notebook]:
+def _replayed(
+    paths: Mapping[Key, Path], studies: Mapping[str, Path], executed: Mapping[Key, Notebook]
+) -> tuple[dict[Key, pd.DataFrame], dict[Key, Notebook]]:
+    """Each table with every study's violations marked, and each study's notebook run on that."""
+    tables = {key: store.read(path) for key, path in paths.items()}
+    judged = dict(zip(tables, recorded.with_violations_shared([*tables.values()]), strict=True))
+    jobs = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for key, table in judged.items():
+            path, has_failures = paths[key], table is not tables[key]
+            # A notebook that measured drew its first figures before it could know of a failure.
+            if key[1] not in studies or (key in executed and not has_failures):
+                continue
+            if has_failures:
+                path = store.create(table, [Path(scratch, *path.parts[-3:])])
+            measured_with = table.attrs["metadata"].get("parameters", {})
+            parameters = {**measured_with, "mode": "replay", "results": str(path.parent)}
+            jobs[key] = partial(replay, studies[key[1]], parameters)
+        return judged, {**executed, **_run(jobs, min(len(os.sched_getaffinity(0)), 8))}
+
+
+def _run(jobs: Mapping[Key, Callable[[], Notebook]], at_once: int) -> dict[Key, Notebook]:
     """Runs every job even if one fails, so that no other study's measurements are lost."""
+
+    def timed(key: Key) -> Notebook:
+        start, notebook = time.monotonic(), jobs[key]()
+        print(f"{key[1]}, {key[0]}: {time.monotonic() - start:.1f} s", flush=True)
+        return notebook
+
     pool = ThreadPoolExecutor(at_once)
-    with tempfile.NamedTemporaryFile() as turns:
-        try:
-            futures = {key: pool.submit(execute, *job, turns.name) for key, job in jobs.items()}
-            failures = [str(error) for job in futures.values() if (error := job.exception())]
-        finally:
-            pool.shutdown(cancel_futures=True)
+    try:
+        futures = {key: pool.submit(timed, key) for key in jobs}
+        failures = [str(error) for job in futures.values() if (error := job.exception())]
+    finally:
+        pool.shutdown(cancel_futures=True)
     if failures:
         raise LabError("\n".join([*failures, "The site was left as it was."]))
     return {key: future.result() for key, future in futures.items()}

@@ -5,7 +5,6 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,8 +16,12 @@ from ..spec.paths import child_environment
 Notebook = dict[str, Any]
 
 # Vector figures, and none of the reader's own IPython settings.
-_KERNEL_SETTINGS = {
-    "InlineBackend": {"figure_formats": ["svg"], "rc": {"svg.fonttype": "none"}},
+KERNEL_SETTINGS = {
+    "InlineBackend": {
+        "figure_formats": ["svg"],
+        "rc": {"svg.fonttype": "none", "figure.constrained_layout.use": True},
+        "print_figure_kwargs": {"bbox_inches": None},
+    },
     "HistoryManager": {"hist_file": ":memory:"},
 }
 
@@ -43,11 +46,10 @@ def studies_in(folder: Path) -> dict[str, Path]:
 
 def execute(notebook: Path, parameters: Mapping[str, object], turns: str = "") -> Notebook:
     """Runs in a scratch folder, so that what a notebook writes lands nowhere else."""
-    start = time.monotonic()
     with tempfile.TemporaryDirectory() as scratch:
         output, profile = Path(scratch, "executed.ipynb"), Path(scratch, "profile_default")
         profile.mkdir()
-        (profile / "ipython_kernel_config.json").write_text(json.dumps(_KERNEL_SETTINGS))
+        (profile / "ipython_kernel_config.json").write_text(json.dumps(KERNEL_SETTINGS))
         command = [sys.executable, "-m", "papermill", str(notebook), str(output), "-k", "python3"]
         command += ["-y", json.dumps(parameters), "--no-request-save-on-cell-execute"]
         environment = child_environment(IPYTHONDIR=scratch, **{GPU_LOCK: turns})
@@ -60,7 +62,10 @@ def execute(notebook: Path, parameters: Mapping[str, object], turns: str = "") -
             log = re.sub(r"\x1b\[[\d;]*m", "", done.stderr).strip()
             _, is_ours, message = log.rpartition("\nLabError: ")
             cause = message.splitlines() if is_ours else log.splitlines()[-25:]
-            raise LabError("\n    ".join([f"{notebook.name} failed:", *cause]))
+            raise failure(notebook, cause)
         executed: Notebook = json.loads(output.read_bytes())
-    print(f"{notebook.name}: {parameters['mode']}, {time.monotonic() - start:.1f} s", flush=True)
     return executed
+
+
+def failure(notebook: Path, cause: list[str]) -> LabError:
+    return LabError("\n    ".join([f"{notebook.name} failed:", *cause]))

@@ -1,27 +1,30 @@
-"""Putting the pages together, and the new site in place of the old."""
+"""Putting the pages together. Every card has every page, so a reader can change card anywhere."""
 
-import io
-import tempfile
+import base64
+import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
-import matplotlib.pyplot as plt
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pygments.formatters import HtmlFormatter
 
+from ..essay import as_text, listed, speed
+from ..essay.phrases import both_names
 from ..results.csv_text import from_csv, to_csv
-from ..spec.errors import LabError
-from ..spec.paths import ROOT, include_dir
+from ..spec.paths import ROOT
 from ..spec.sources import read_source
-from .headline import Headline
+from . import cards as side_by_side
+from . import overview, usage, wording
+from .advice import SITUATIONS, Advice
 from .notebooks import Notebook
-from .pages import Page
+from .pages import Page, inline_html
 
 _TEMPLATES = Path(__file__).parent / "templates"
-_MARKER = ".barrierlab-site"
+# The manual's other pages follow these, by name.
+_FIRST_DOCS = ("use", "take-home", "method", "limits")
 
 
 @dataclass(frozen=True)
@@ -32,47 +35,116 @@ class CardReport:
     measured_now: bool
     tables: Mapping[str, Path]
     notebooks: Mapping[str, Notebook]
+    advice: Advice
 
 
-def render(cards: list[CardReport]) -> tuple[dict[str, bytes], set[str]]:
+def render(
+    cards: list[CardReport], studies: Mapping[str, Path]
+) -> tuple[dict[str, bytes], set[str]]:
     """The site's files, and the barriers that are stale. The first card's pages are the front."""
-    templates = Environment(
-        loader=FileSystemLoader(_TEMPLATES), autoescape=True, undefined=StrictUndefined
-    )
-    colours = HtmlFormatter().get_token_style_defs(".code")
-    sheet = "\n".join([read_source(_TEMPLATES / "style.css"), *colours])
-    files = {_MARKER: b"", "style.css": sheet.encode()}
-    first = ("method", "limits")
-    docs = sorted((ROOT / "docs").glob("*.md"), key=lambda p: ((*first, p.stem).index(p.stem), p))
-    suffixes = {card.device: f"-{card.device}" * (card is not cards[0]) for card in cards}
-    headlines = {card.device: Headline(card.tables) for card in cards}
-    fronts = {f"index{suffixes[d]}.html": each.card.name for d, each in headlines.items()}
-    stale: set[str] = set()
-    for card in cards:
-        suffix, headline = suffixes[card.device], headlines[card.device]
-        links = {f"study:{study}": f"study-{study}{suffix}.html" for study in card.notebooks}
-        links |= {f"doc:{path.stem}": f"{path.stem}.html" for path in docs}
-        studies = {study: Page(f"study-{study}{suffix}", links, files) for study in card.notebooks}
-        for study, page in studies.items():
-            page.add_notebook(card.notebooks[study])
-            table = card.tables[study]
-            for path in filter(Path.exists, (table, table.with_suffix(".json"))):
-                href = page.attach(f"data/{card.device}/{path.name}", _clean(path))
-                page.blocks.append({"kind": "download", "href": href, "name": path.name})
-        manual = [Page(path.stem, links, files) for path in docs]
-        for page, path in zip(manual, docs, strict=True):
-            page.add_markdown(read_source(path))
-        front = _front(
-            Page(f"index{suffix}", links, files, "Which barrier should I use?"), headline
+    site = _Site(cards, studies)
+    stale = set().union(*map(site.add_card, cards))
+    return site.files, stale
+
+
+class _Site:
+    def __init__(self, cards: list[CardReport], studies: Mapping[str, Path]) -> None:
+        self._cards = cards
+        recorded = {study for card in cards for study in card.notebooks}
+        self._titles = {study: _title(studies[study]) for study in studies}
+        self._studies = [study for study in studies if study in recorded]
+        self._docs = sorted(
+            (ROOT / "docs").glob("*.md"), key=lambda p: ((*_FIRST_DOCS, p.stem).index(p.stem), p)
         )
-        front.stale.update(*(page.stale for page in studies.values()))
-        stale |= front.stale
-        shared: dict[str, Any] = {"front": front, "fronts": fronts, "headline": headline}
-        shared |= {"studies": studies.values(), "manual": manual, "live": card.measured_now}
-        for page in [front, *studies.values(), *([] if suffix else manual)]:
-            template = templates.get_template("front.html" if page is front else "page.html")
-            files[f"{page.name}.html"] = template.render(page=page, **shared).encode()
-    return files, stale
+        advised = (each for card in cards for each in card.advice.recommendations)
+        self._primitives = list(dict.fromkeys(each.header.name for each in advised))
+        self._templates = Environment(
+            loader=FileSystemLoader(_TEMPLATES),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+        )
+        self._templates.filters["markdown"] = inline_html
+        script = read_source(_TEMPLATES / "keep_place.js")
+        digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+        self._templates.globals |= {"script": script, "script_hash": digest, "speed": speed}
+        self._templates.globals |= {
+            "wording": wording,
+            "situations": SITUATIONS,
+            "both_names": both_names,
+        }
+        colours = HtmlFormatter().get_token_style_defs(".code")
+        sheet = "\n".join([read_source(_TEMPLATES / "style.css"), *colours])
+        self.files = {"style.css": sheet.encode()}
+        self._comparison = Page("cards", {}, self.files)
+        lacks = {card.advice.card.name: self._lacks(card) for card in cards}
+        side_by_side.fill(self._comparison, [card.advice for card in cards], lacks)
+
+    def _suffix(self, card: CardReport) -> str:
+        return "" if card is self._cards[0] else f"-{card.device}"
+
+    def _lacks(self, card: CardReport) -> str:
+        missing = [title for study, title in self._titles.items() if study not in card.notebooks]
+        return wording.lacking(missing, card.advice.jobs_without_results)
+
+    def add_card(self, card: CardReport) -> set[str]:
+        """Adds one card's pages, and returns the barriers that are stale on them."""
+        suffix, advice = self._suffix(card), card.advice
+        links = {f"study:{study}": f"study-{study}{suffix}.html" for study in self._studies}
+        links |= {f"doc:{path.stem}": f"{path.stem}{suffix}.html" for path in self._docs}
+
+        def new_page(name: str, title: str = "") -> Page:
+            return Page(name + suffix, links, self.files, title)
+
+        studies = {study: new_page(f"study-{study}") for study in self._studies}
+        for study, page in studies.items():
+            self._fill_study(page, study, card)
+        uses = {name: new_page(f"use-{name.replace('/', '-')}", name) for name in self._primitives}
+        for name, page in uses.items():
+            usage.fill(page, name, [a for a in advice.recommendations if a.header.name == name])
+        manual = {path.stem: new_page(path.stem) for path in self._docs}
+        for path in self._docs:
+            manual[path.stem].add_markdown(read_source(path))
+        comparison = new_page("cards", self._comparison.title)
+        comparison.blocks, comparison.sections = self._comparison.blocks, self._comparison.sections
+        front = new_page("index", "Which barrier should I use?")
+        works = _fill_front(front, advice)
+        front.stale.update(*(page.stale for page in (*studies.values(), *uses.values())))
+
+        order = [front, comparison, *studies.values(), *manual.values(), *uses.values()]
+        shared: dict[str, Any] = {"front": front, "comparison": comparison, "studies": studies}
+        shared |= {"manual": manual, "uses": uses, "advice": advice, "works": works}
+        shared |= {"live": card.measured_now, "lacks": self._lacks(card)}
+        for before, page, after in zip([None, *order], order, [*order[1:], None], strict=False):
+            name = page.name.removesuffix(suffix)
+            twins = {name + self._suffix(each): each.advice.card.name for each in self._cards}
+            template = self._templates.get_template("front.html" if page is front else "page.html")
+            html = template.render(page=page, before=before, after=after, twins=twins, **shared)
+            self.files[f"{page.name}.html"] = html.encode()
+        return front.stale
+
+    def _fill_study(self, page: Page, study: str, card: CardReport) -> None:
+        if study not in card.notebooks:
+            others = (each.advice.card.name for each in self._cards if study in each.notebooks)
+            page.add_markdown(f"# {as_text(self._titles[study])}")
+            page.add_markdown(
+                f"This study was not recorded on {as_text(card.advice.card.name)}. Choose "
+                f"{as_text(listed(others, 'or'))} above to read it.",
+                "warning",
+            )
+            return
+        page.add_notebook(card.notebooks[study])
+        table = card.tables[study]
+        for path in filter(Path.exists, (table, table.with_suffix(".json"))):
+            page.add_download(f"data/{card.device}/{path.name}", _clean(path))
+
+
+def _title(notebook: Path) -> str:
+    page = Page("", {}, {})
+    for cell in json.loads(notebook.read_bytes())["cells"]:
+        if cell["cell_type"] == "markdown" and not page.title:
+            page.add_markdown("".join(cell["source"]))
+    return page.title or notebook.stem
 
 
 def _clean(path: Path) -> bytes:
@@ -81,37 +153,14 @@ def _clean(path: Path) -> bytes:
     return (to_csv(from_csv(text, path)) if path.suffix == ".csv" else text).encode()
 
 
-def _front(page: Page, headline: Headline) -> Page:
-    if figure := headline.ladder():
-        image = io.StringIO()
-        with mpl.rc_context({"svg.fonttype": "none"}):
-            figure.savefig(image, format="svg")
-        page.add_figure({"image/svg+xml": image.getvalue(), **figure._repr_mimebundle_()})  # type: ignore[attr-defined]
-        plt.close(figure)
-    for row in headline.decisions:
-        name = f"{row['barrier']}.cuh"
-        row["source"] = page.attach(
-            f"source/kernels/{name}.txt", (include_dir() / name).read_bytes()
-        )
-        page.stale.update([row["barrier"]] * row["stale"])
-    return page
-
-
-def require_replaceable(folder: Path) -> None:
-    is_free = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
-    if not is_free and not (folder / _MARKER).exists():
-        raise LabError(f"{folder} holds something other than a report: choose another --site")
-
-
-def publish(files: Mapping[str, bytes], folder: Path) -> None:
-    """The old site stays whole until the new one is."""
-    require_replaceable(folder)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}-") as scratch:
-        for name, content in files.items():
-            path = Path(scratch, "new", name)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
-        if folder.exists():
-            folder.rename(Path(scratch, "old"))
-        Path(scratch, "new").rename(folder)
+def _fill_front(page: Page, advice: Advice) -> list[dict[str, Any]]:
+    """Adds the figures, which front.html places, and returns the applications' rows."""
+    if works := overview.applications_of(advice):
+        page.sections["applications"] = "In real applications"
+        takeaway = overview.applications_takeaway(works)
+        page.add_drawn(overview.applications_figure(advice, works), takeaway)
+    if advice.recommendations:
+        page.sections |= {"decide": "What to use for your job", "ladder": "The ladder"}
+        page.add_drawn(overview.ladder(advice), overview.ladder_takeaway(advice))
+    page.sections |= {"studies": "The studies", "method": "Method and limits"}
+    return works
