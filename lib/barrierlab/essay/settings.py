@@ -10,11 +10,11 @@ from .phrases import name, times
 _TIMES = ["median_ns", "q1_ns", "q3_ns"]
 
 
-def best_setting(table: pd.DataFrame, axis: str) -> pd.DataFrame:
-    """Each contender's fastest row along a tunable, as its own users would have tuned it."""
-    point = ["barrier", *(other for other in axis_names(table) if other != axis)]
+def best_setting(table: pd.DataFrame, *axes: str) -> pd.DataFrame:
+    """Each contender's fastest row along some tunables, as its own users would have tuned it."""
+    point = ["barrier", *(other for other in axis_names(table) if other not in axes)]
     fastest = table.sort_values("median_ns").drop_duplicates(point)
-    return fastest.sort_index().drop(columns=axis, errors="ignore")
+    return fastest.sort_index().drop(columns=[*axes], errors="ignore")
 
 
 def beyond(table: pd.DataFrame, axis: str) -> pd.DataFrame:

@@ -179,7 +179,11 @@ def newest_by_card(paths: list[Path]) -> dict[str, dict[str, Path]]:
     def studies_of_its_card(path: Path) -> int:
         return len({each.stem for each in path.resolve().parent.parent.glob("*/*.csv")})
 
-    leading = sorted(reversed(paths), key=studies_of_its_card, reverse=True)
+    # Among equals the newest leads; but the lab's own order must not follow from when it measured.
+    is_ours = all(path.is_relative_to(RECORDED) for path in paths)
+    leading = sorted(
+        sorted(paths) if is_ours else paths[::-1], key=studies_of_its_card, reverse=True
+    )
     found: dict[str, dict[str, Path]] = {device_of(path): {} for path in leading}
     newest = {(device_of(path), path.stem): path for path in paths}
     for path in paths:
