@@ -7,7 +7,7 @@ import pytest
 
 
 @contextmanager
-def open_page(origin, width=1280):
+def open_page(origin, width=1280, height=900):
     """Yields the page, and the list of its errors, failed requests and requests to elsewhere."""
     playwright = pytest.importorskip("playwright.sync_api")
     program = shutil.which("chromium") or shutil.which("google-chrome")
@@ -24,7 +24,7 @@ def open_page(origin, width=1280):
 
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=program, args=["--disable-quic"])
-        page = browser.new_page(viewport={"width": width, "height": 900})
+        page = browser.new_page(viewport={"width": width, "height": height})
         page.route("**/*", filter_request)
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))

@@ -144,7 +144,8 @@ def test_a_barrier_shows_its_code(view, expected):
 
 
 def test_it_runs_in_jupyterlab(results, tmp_path):
-    shutil.copy(ROOT / "notebooks/11_explorer.ipynb", tmp_path)
+    for name in ("00_start.ipynb", "11_explorer.ipynb"):
+        shutil.copy(ROOT / "notebooks" / name, tmp_path)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     token, origin = secrets.token_hex(), f"http://127.0.0.1:{port}/"
@@ -152,6 +153,9 @@ def test_it_runs_in_jupyterlab(results, tmp_path):
     options = ["--ip=127.0.0.1", f"--port={port}", "--no-browser", "--allow-root"]
     options += ["--LabApp.news_url=", "--LabApp.extension_manager=readonly"]
     options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    settings = tmp_path / "CONFIG/lab/user-settings/@jupyterlab/apputils-extension"
+    settings.mkdir(parents=True)
+    (settings / "themes.jupyterlab-settings").write_text('{"theme": "JupyterLab Dark"}')
     server = subprocess.Popen(
         [sys.executable, "-m", "jupyterlab", *options],
         cwd=tmp_path,
@@ -159,12 +163,21 @@ def test_it_runs_in_jupyterlab(results, tmp_path):
     )
     try:
         wait_for_port(port)
-        with open_page(origin) as (page, _):
+        with open_page(origin, height=2400) as (page, _):
             page.set_default_timeout(120_000)
-            page.goto(f"{origin}lab/tree/11_explorer.ipynb?token={token}")
-            page.get_by_text("| Idle").wait_for()
-            page.get_by_role("menuitem", name="Run", exact=True).click()
-            page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+            run_all(page, f"{origin}lab/workspaces/a/tree/00_start.ipynb?token={token}")
+            assert page.locator(".jp-OutputArea img").first.evaluate("image => image.naturalWidth")
+            source = page.locator(".listing pre").first
+            colours = "e => [getComputedStyle(e).color, getComputedStyle(e).backgroundColor]"
+            assert source.evaluate(colours) == ["rgb(17, 17, 17)", "rgb(248, 248, 248)"]
+            page.locator(".jp-OutputArea").get_by_text("pass").first.wait_for()
+            page.locator(".jp-CodeCell .cm-content").last.fill('bl.load("nothing")')
+            page.keyboard.press("Shift+Enter")
+            refusal = page.locator(".jp-OutputArea pre", has_text="LabError").inner_text()
+            assert "has no results of 'nothing'" in refusal and refusal.strip().count("\n") == 0
+            page.screenshot(path=tmp_path / "start.png")
+
+            run_all(page, f"{origin}lab/workspaces/b/tree/11_explorer.ipynb")
             page.get_by_label("Barriers").select_option(PAIR)
             page.get_by_label("Card").select_option("Test Card")
             page.get_by_label("Axis").select_option("skew_ns")
@@ -177,6 +190,13 @@ def test_it_runs_in_jupyterlab(results, tmp_path):
     finally:
         server.terminate()
         server.wait()
+
+
+def run_all(page, url):
+    page.goto(url)
+    page.get_by_text("| Idle").wait_for()
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
 
 
 def wait_for_port(port):

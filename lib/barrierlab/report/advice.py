@@ -16,6 +16,7 @@ from ..spec.card import Card
 from ..spec.catalogue import ORDERS, Header, find
 from ..spec.families import FAMILIES, Family
 from ..spec.families.base import SCOPES
+from ..spec.plan import axes_of
 from . import recorded
 
 Row = dict[str, Any]
@@ -76,8 +77,12 @@ class Advice:
         self.broken = sorted(broken & {*shipped()})
         self.recommendations: list[Recommendation] = []
         self.jobs_without_results: list[str] = []
+        jobs: set[str] = set()
         for family in sorted(FAMILIES.values(), key=_by_scope):
-            for index, (job, size) in enumerate(family.headline(card).items()):
+            # A later family that declares the same job is only a rival for it.
+            new = {job: size for job, size in family.headline(card).items() if job not in jobs}
+            jobs |= new.keys()
+            for index, (job, size) in enumerate(new.items()):
                 found = list(self._recommend(family, job, size))
                 # What ordering less gains is shown once for each family.
                 self.recommendations += found[:1] if index else found
@@ -118,8 +123,9 @@ class Advice:
 
     def _costs(self, header: Header, size: int) -> dict[str, Cost]:
         baseline = header.family.baseline
+        # A family's own default stands, unless it is a mere word.
         usual_bytes = int(header.family.defaults["payload_bytes"])
-        data_bytes = max(usual_bytes, DATA_BYTES)
+        data_bytes = usual_bytes if usual_bytes > 4 else DATA_BYTES
 
         def distance(entry: tuple[Row, pd.DataFrame]) -> tuple[int, float, int]:
             row, sweep = entry
@@ -159,12 +165,19 @@ def shipped() -> dict[str, Header]:
     return {header.name: header for header in find()}
 
 
+@cache
+def _launch_settings() -> set[str]:
+    """The axes that only kernel boundaries have."""
+    axes: dict[bool, set[str]] = {False: set(), True: set()}
+    for header in shipped().values():
+        axes[header.family.is_kernel_boundary].update(axes_of(header))
+    return axes[True] - axes[False]
+
+
 def _with_launches_tuned(sweep: pd.DataFrame) -> pd.DataFrame:
     """Keeps a kernel boundary's fastest setting at each point, as whoever launches it would."""
     sweep.attrs = {}  # pandas would copy them deeply at every step
-    headers = (shipped()[name] for name in {*sweep["barrier"]} & {*shipped()})
-    settings = {axis for h in headers if h.family.is_kernel_boundary for axis in h.tunables}
-    sweep = sweep.drop(columns=list(settings & {*sweep})).sort_values("median_ns")
+    sweep = sweep.drop(columns=list(_launch_settings() & {*sweep})).sort_values("median_ns")
     return sweep.drop_duplicates(["barrier", "status", *axis_names(sweep)])
 
 
