@@ -90,6 +90,7 @@ def test_panels_drawn_one_by_one_offer_all_their_data():
 
 def test_the_scale_starts_at_zero_and_follows_later_lines():
     ax = bl.plot(fake_gpu.sweep(PAIR, participants=[2, 8]))
+    assert ax.get_ylim()[0] == 0
     ax.axhline(9000)
     assert ax.get_ylim()[0] == 0 and ax.get_ylim()[1] > 9000
 

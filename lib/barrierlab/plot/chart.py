@@ -70,9 +70,8 @@ def plot(
     panels = in_order(rows[col]) if col else [None]
     if len(panels) > (1 if ax else MAX_PANELS):
         raise LabError(f"{col} has {len(panels)} values, too many panels: select some rows first")
-    if (lines := rows.groupby(["barrier", *hues], dropna=False).ngroups) > MAX_LINES:
-        by = ", ".join(["barrier", *hues])
-        raise LabError(f"{by} make {lines} lines, more than {MAX_LINES}: select some rows first")
+    if (lines := rows.groupby(by := ["barrier", *hues], dropna=False).ngroups) > MAX_LINES:
+        raise LabError(f"{', '.join(by)} make {lines} lines, over {MAX_LINES}: select some rows")
 
     rows = _with_series(rows, y, hues)
     grid = [ax] if ax else canvas(len(panels), 0.7 + 0.36 * lines if x == "barrier" else 0)
@@ -190,6 +189,7 @@ def _lines(
         # From zero, with the top left free to follow whatever is drawn later.
         ax.update_datalim([(0, 0)], updatex=False)
         ax.get_lines()[0].sticky_edges.y.append(0)
+        ax.autoscale(axis="y")
     ax.set_xlabel(style.literal(style.axis_title(x, rows)))
     ax.set_ylabel(style.literal(style.axis_title(y, rows), 30))
 
