@@ -34,6 +34,20 @@ def test_a_broken_barrier_is_caught(name, mention):
     assert found.status == "violation" and mention in found.case, found
 
 
+def test_a_pass_on_the_gpu_alone_is_no_pass():
+    verdicts = bl.check(HERE / "cases/cooperative_groups.good.cuh", on="gpu")
+    assert [verdict.status for verdict in verdicts] == ["pass"]
+    assert verdicts.status == "not checked"
+
+
+def test_a_state_that_the_host_zeroes_is_zeroed_for_checks_and_sweeps(tmp_path):
+    text = (HERE / "cases/host_zeroes_it.cuh").read_text()
+    (path := tmp_path / "mine.cuh").write_text(f"// zeroed: each launch\n// dimensions: 1\n{text}")
+    assert verdict(path).status == "pass"
+    table = bl.sweep(path, participants=4, dimensions=[1, 2])
+    assert list(table["status"]) == ["ok", "skipped"]
+
+
 @pytest.mark.parametrize("name", ["generation", "device_variables"])
 def test_plain_cuda_passes_and_can_be_swept(name):
     path = HERE / f"correct/{name}.cuh"
@@ -74,7 +88,7 @@ def test_more_blocks_than_fit_are_refused():
 
 
 def test_the_soak_passes_a_sound_barrier_and_fails_a_broken_one():
-    names = ["grid/counter", "block/named", str(HERE / "broken/thread_zero_early.cuh")]
+    names = ["grid/counter", "last_block/tuned", str(HERE / "broken/thread_zero_early.cuh")]
     line = [sys.executable, "-m", "barrierlab.checking.soak", "--rounds", "20000", *names]
     done = subprocess.run(
         line, capture_output=True, text=True, timeout=120, cwd=HERE.parent / "lib"

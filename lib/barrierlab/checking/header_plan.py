@@ -126,7 +126,7 @@ class Wrap(Case):
         if is_kept and header.family.scope != "block":
             placed.append(near_wrap(self.bench(module, seed, usage), wraps=self.wraps))
         in_launch = MidLaunchBench(module, self.trial, self.source, seed, usage)
-        if not is_kept or in_launch.has_counter_in_registers():
+        if in_launch.has_counter_in_registers() or not is_kept:
             placed.append(near_wrap(in_launch, wraps=self.wraps))
         if placed and not any(placed):
             raise Finding("wrap", "the barrier did not run as predicted", tentative=True)
@@ -182,6 +182,10 @@ def _awkward(header: Header, small: Sequence[Trial], target: Target) -> Trial:
 
 
 def _code_of(trial: Trial) -> tuple[object, ...]:
+    """Between blocks, a checked round takes its payload's size at run time, and not from macros."""
+    family = trial.header.family
+    if family.scope in ("grid", "system") and not family.is_kernel_boundary:
+        return (trial.subject(),)
     return trial.subject(), *trial.macros(None).values()
 
 

@@ -156,6 +156,8 @@ class MidLaunchBench(ModelBench):
     A launch cannot be continued, so each `run` starts it again and makes any change on the way.
     """
 
+    _counters: np.ndarray | None = None
+
     def reset(self) -> None:
         self._rounds, self._changed_at = 0, 2**32 - 1
         self._change: np.ndarray | None = None
@@ -188,11 +190,16 @@ class MidLaunchBench(ModelBench):
         self._rounds += rounds
         launch = self._launch("bl_moved", self._rounds, filled(_MOVE, move).tobytes())
         self._execute([launch], self._rounds)
+        if self._counters is not None:
+            self.objects.array.reshape(threads, -1)[:, ~self._counters] = 0
 
     def has_counter_in_registers(self) -> bool:
-        """Whether any word of any thread's object differs between two whole periods."""
+        """Whether some member grows steadily. From now on, the other members read as 0."""
         self.reset()
-        self.run(PERIOD)
-        before = self.objects.array
-        self.run(PERIOD)
-        return not np.array_equal(before, self.objects.array)
+        objects = []
+        for _ in range(3):
+            self.run(PERIOD)
+            objects.append(self.objects.array.reshape(-1, self._object_words))
+        first, second = np.diff(objects, axis=0)
+        self._counters = (first == second).all(axis=0) & first.any(axis=0)
+        return bool(self._counters.any())

@@ -93,6 +93,9 @@ BL_ACCESS(exchange, ".acquire", ".release", ".acq_rel")
   } while (false)
 BL_ACCESS(fetch_add, ".acquire", ".release", ".acq_rel")
 #undef BL_EMIT
+#define BL_EMIT(qualifiers) BL_ATOMIC(qualifiers, ".inc.u")
+BL_ACCESS(increment, ".acquire", ".release", ".acq_rel")
+#undef BL_EMIT
 #undef BL_ATOMIC
 #undef BL_ACCESS
 #undef BL_EMIT_ACCESS
@@ -144,6 +147,8 @@ template <class T> BL_INLINE T shuffle_by(T value, int distance, unsigned width 
 #define __hip_atomic_exchange bl::wide::exchange
 #define __hip_atomic_fetch_add bl::wide::fetch_add
 #define __builtin_amdgcn_fence(order, scope) bl::wide::fence(order, bl::wide::scope_named(scope))
+#define __builtin_amdgcn_atomic_inc32(word, limit, order, scope) \
+  bl::wide::increment(word, limit, order, bl::wide::scope_named(scope))
 #define __builtin_amdgcn_wave_barrier bl::wide::sync_named
 #define __builtin_amdgcn_s_sleep(duration) __nanosleep(32 * (duration))
 #define __builtin_trap __trap

@@ -1,0 +1,19 @@
+// Mends a wait for too few groups of copies.
+// launch: 2 blocks of 64 threads
+#include <cuda_pipeline_primitives.h>
+__global__ void stream(const int4* in, int* out) {
+  __shared__ int4 stage[2][64];
+  __pipeline_memcpy_async(&stage[0][threadIdx.x], &in[threadIdx.x], 16);
+  __pipeline_commit();
+  int sum = 0;
+  for (int tile = 0; tile < 4; ++tile) {
+    __pipeline_memcpy_async(&stage[(tile + 1) % 2][threadIdx.x], &in[64 * (tile + 1) + threadIdx.x], 16);
+    __pipeline_commit();
+    __pipeline_wait_prior(1);
+    __syncthreads();
+    sum += stage[tile % 2][63 - threadIdx.x].x;
+    __syncthreads();
+  }
+  __pipeline_wait_prior(0);
+  out[blockIdx.x * 64 + threadIdx.x] = sum;
+}

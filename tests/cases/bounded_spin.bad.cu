@@ -1,0 +1,15 @@
+// A consumer stops waiting after a million polls, and reads the data all the same.
+// launch: 2 blocks of 32 threads, all resident
+__global__ void pass(volatile int* flag, int* data) {
+  if (threadIdx.x != 0) return;
+  if (blockIdx.x == 0) {
+    data[0] = 1;
+    __threadfence();
+    *flag = 1;
+  } else {
+    int polls = 0;
+    while (*flag == 0 && ++polls < 1000000) {}
+    __threadfence();
+    data[1] = data[0];
+  }
+}

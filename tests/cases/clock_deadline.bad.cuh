@@ -1,0 +1,25 @@
+// It carries on after waiting for a second by the clock.
+struct Barrier {
+  struct State { unsigned arrivals, phase; };
+  State* state;
+  __device__ explicit Barrier(State* state) : state(state) {}
+  __device__ unsigned phase() { return *(volatile unsigned*)&state->phase; }
+  __device__ void sync() {
+    __syncthreads();
+    if (threadIdx.x == 0) {
+      const unsigned old = phase();
+      __threadfence();
+      if (atomicAdd(&state->arrivals, 1) == gridDim.x - 1) {
+        state->arrivals = 0;
+        __threadfence();
+        atomicAdd(&state->phase, 1);
+      }
+      const long long start = clock64();
+      while (phase() == old) {
+        if (clock64() - start > 2000000000) break;
+      }
+      __threadfence();
+    }
+    __syncthreads();
+  }
+};

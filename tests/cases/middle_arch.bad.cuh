@@ -1,0 +1,24 @@
+// Only sm_86 lacks the fence.
+struct Barrier {
+  struct State { unsigned arrivals, phase; };
+  State* state;
+  __device__ explicit Barrier(State* state) : state(state) {}
+  __device__ unsigned phase() { return *(volatile unsigned*)&state->phase; }
+  __device__ void sync() {
+    __syncthreads();
+    if (threadIdx.x == 0) {
+      const unsigned old = phase();
+      __threadfence();
+      if (atomicAdd(&state->arrivals, 1) == gridDim.x - 1) {
+        state->arrivals = 0;
+        __threadfence();
+        atomicAdd(&state->phase, 1);
+      }
+      while (phase() == old) {}
+#if __CUDA_ARCH__ != 860
+      __threadfence();
+#endif
+    }
+    __syncthreads();
+  }
+};

@@ -1,0 +1,9 @@
+// A spin lock is released by a relaxed exchange, so the next holder may read an old total.
+// launch: 6 blocks of 32 threads
+__global__ void add_up(int* lock, float* total) {
+  if (threadIdx.x != 0) return;
+  while (atomicCAS(lock, 0, 1) != 0) {}
+  __threadfence();
+  *total += blockIdx.x;
+  atomicExch(lock, 0);
+}

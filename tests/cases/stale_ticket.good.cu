@@ -1,0 +1,10 @@
+// Mends a ticket that is never reset with a wrapping increment.
+// launch: 3 blocks of 32 threads, 3 times in one stream
+#include <cassert>
+__device__ unsigned finished, launches, totals;
+__global__ void count() {
+  if (threadIdx.x != 0) return;
+  if (blockIdx.x == 0) assert(atomicAdd(&launches, 1) <= atomicAdd(&totals, 0));
+  __threadfence();
+  if (atomicInc(&finished, gridDim.x - 1) == gridDim.x - 1) atomicAdd(&totals, 1);
+}

@@ -1,0 +1,12 @@
+// The last steps of a sum rely on a warp running in lockstep.
+// launch: 1 block of 64 threads
+__global__ void sum(const int* values, int* out) {
+  __shared__ int partial[64];
+  partial[threadIdx.x] = values[threadIdx.x] + 1;
+  __syncthreads();
+  if (threadIdx.x >= 32) return;
+  for (int step = 32; step > 0; step /= 2) {
+    if (threadIdx.x < step) partial[threadIdx.x] += partial[threadIdx.x + step];
+  }
+  if (threadIdx.x == 0) *out = partial[0];
+}
