@@ -1,5 +1,6 @@
 """Running scenarios on the executor under many seeds. The same loop serves headers and kernels."""
 
+import mmap
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,6 +9,8 @@ from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
 from typing import Any, Protocol
+
+import numpy as np
 
 from ..run.worker import Worker
 from ..spec.errors import CompileError, KernelLost, LabError, Unsupported
@@ -19,8 +22,16 @@ SCHEDULES = 1000
 # For each schedule that is asked for, all scenarios together may run so many instructions.
 STEPS_PER_SCHEDULE = 60_000
 _STEPS_FOR_THE_LEAST = 50_000_000
+_LARGE_BYTES = 1 << 18
 _SILENCE_S = 900
 _idle_workers = SimpleQueue[Worker]()
+
+
+def zeros(size_bytes: int) -> np.ndarray:
+    """Large ones are fresh pages, which cost nothing until they are touched."""
+    if size_bytes < _LARGE_BYTES:
+        return np.zeros(size_bytes, "u1")
+    return np.frombuffer(mmap.mmap(-1, size_bytes, mmap.MAP_PRIVATE), "u1")
 
 
 class Source(Protocol):

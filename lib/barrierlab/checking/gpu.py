@@ -19,7 +19,7 @@ from .verdict import Verdict, of_finding, of_pass
 
 # A runner sizes the timing kernels too, which an injected build leaves out.
 _NO_TIMING = "".join(
-    f"BL_ENTRY(bl_{name}) {{}}\n" for name in ("time", "tail", "step", "clocked_step", "minimal")
+    f"BL_ENTRY(bl_{name}) {{}}\n" for name in ("time", "tail", "step", "clocked_step")
 )
 
 

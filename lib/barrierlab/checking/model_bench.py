@@ -12,7 +12,7 @@ from ..spec.plan import Trial
 from ..spec.sources import filled, struct_dtype
 from .builds import Build, Target
 from .executor import Buffer, Launch, Machine, Module, Outcome
-from .exploring import Usage
+from .exploring import Usage, zeros
 from .scenarios import PERIOD, Finding
 from .traces import DEVICE_CODE, finding_of
 
@@ -29,7 +29,7 @@ def card_for(target: Target) -> Card:
 
 
 def _words(size_bytes: int) -> np.ndarray:
-    return np.zeros(-(-size_bytes // 4), "u4")
+    return zeros(-(-size_bytes // 4) * 4).view("u4")
 
 
 class ModelBench:

@@ -15,7 +15,7 @@ from ...spec.errors import CompileError, LabError, Unsupported
 from ...spec.sources import Options, compiler_options, read_source
 from ..executor import Launch, Machine, Module
 from ..executor.machine import MAX_BLOCKS, MAX_LAUNCHES
-from ..exploring import SCHEDULES, Scenario, Usage, explore
+from ..exploring import SCHEDULES, Scenario, Usage, explore, zeros
 from ..model_bench import MODELLED_CARD
 from ..mutation import Mutation, mutate_plan
 from ..ptx import USUAL_ARCH, architectures
@@ -29,6 +29,8 @@ from .dsl import compile_kernel
 Extent = int | Sequence[int]
 _OLDEST_ARCH = 75
 _USUAL_PER_LATE = 3
+# Copying and comparing so much of an array takes about as long as one instruction.
+_BYTES_PER_STEP = 8
 
 
 @dataclass(frozen=True, repr=False)
@@ -99,6 +101,7 @@ class KernelRun(Scenario):
             launches, seed, resident_blocks=stream.resident, late_peer=self.has_late_peer
         )
         usage.add(outcome)
+        usage.steps += sum(array.nbytes for array in arrays.values()) // _BYTES_PER_STEP
         if outcome.finding:
             raise finding_of(outcome.finding, self.path, outcome.printed)
         if outcome.timed_out and not self.has_late_peer:
@@ -117,7 +120,7 @@ class KernelRun(Scenario):
             key = id(each if each.contents is None else each.contents)
             if key not in placed:
                 array = (
-                    np.zeros(each.bytes, "u1") if each.contents is None else each.contents.copy()
+                    zeros(each.bytes) if each.contents is None else each.contents.copy()
                 )
                 placed[key] = machine.buffer(each.name, array)
             if each.contents is not None:
