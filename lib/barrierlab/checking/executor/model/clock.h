@@ -14,7 +14,7 @@ namespace bl {
 template <class T> class Shared {
  public:
   Shared() = default;
-  explicit Shared(T* fresh) : pointer_(fresh) { fresh->references = 1; }
+  explicit Shared(T* target) : pointer_(target) { ++target->references; }
   Shared(const Shared& other) : pointer_(other.pointer_) {
     if (pointer_) ++pointer_->references;
   }
@@ -41,12 +41,18 @@ struct ClockNode {
   static constexpr u32 fan_out = 16, shift = 4;
 
   u32 references = 0, latest = 0;
-  // Each node of a lineage knows all that the earlier ones do, which makes most joins one test.
+  u64 identity = 0;
+  // Each node of a lineage knows all that the earlier ones do, which makes many joins one test.
   u64 lineage = 0;
-  u32 generation = 0;
   bool has_heir = false;
   u32 floor[fan_out] = {};  // what is known of every thread under each slot
   ClockTree child[fan_out];
+  // A join's result is kept in a hash table, so that no other join makes a copy of it.
+  ClockNode *next_in_bucket = nullptr, **link = nullptr;
+
+  ~ClockNode() {
+    if (link && (*link = next_in_bucket)) next_in_bucket->link = link;
+  }
 };
 
 class Clock {

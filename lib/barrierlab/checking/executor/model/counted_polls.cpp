@@ -5,8 +5,7 @@
 namespace bl {
 namespace {
 
-// A bound beyond this, which is days of polling, is as good as none.
-constexpr u64 most_skipped_polls = 1ull << 40, longest_loop = 4096;
+constexpr u64 longest_loop = 4096;
 
 // Two successive turns of the loop, run side by side on copies of the registers.
 class Turns {
@@ -15,7 +14,7 @@ class Turns {
       : earlier(std::move(first)), later(std::move(second)), thread_(thread) {}
 
   std::vector<u64> earlier, later;
-  u64 alike = most_skipped_polls;  // how many turns are sure to take the same path
+  u64 alike = for_ever;  // how many turns are sure to take the same path
 
   // False if the loop does anything but poll, count and compare.
   bool run() {
@@ -86,20 +85,20 @@ class Turns {
 
 }  // namespace
 
-// Called just after a poll. Returns whether the loop will never end.
-bool skip_counted_polls() {
+// Called just after a poll. Returns how many it has skipped, or `for_ever`.
+u64 skip_counted_polls() {
   Thread& self = *gpu.self;
   const std::vector<u64> now(self.registers, self.registers + function_of(self).registers);
   Turns first(self, now, now);
-  if (!first.run()) return false;
+  if (!first.run()) return 0;
   Turns next(self, now, first.later);
-  if (!next.run()) return false;
+  if (!next.run()) return 0;
   for (u64 slot = 0; slot < now.size(); ++slot)
-    if (next.later[slot] - next.earlier[slot] != next.earlier[slot] - now[slot]) return false;
-  if (next.alike == most_skipped_polls) return true;
+    if (next.later[slot] - next.earlier[slot] != next.earlier[slot] - now[slot]) return 0;
+  if (next.alike == for_ever) return for_ever;
   for (u64 slot = 0; slot < now.size(); ++slot)
     self.registers[slot] += next.alike * (next.earlier[slot] - now[slot]);
-  return false;
+  return next.alike;
 }
 
 }  // namespace bl

@@ -102,7 +102,8 @@ void share_long_wait(Thread* warp, u64 lanes);
 void account_for_steps(u64 steps);
 void pass_time(u64 cycles);
 void break_standstill();
-bool skip_counted_polls();
+u64 skip_counted_polls();
+constexpr u64 for_ever = 1ull << 36;  // polls, which would take a card most of a day
 void trap(const char* kind, const std::string& deed);
 
 // interpreter.cpp and calls.cpp.

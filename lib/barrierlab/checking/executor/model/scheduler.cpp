@@ -1,9 +1,8 @@
 // Who runs next. Every step that others can observe takes a random time, and the thread that is
 // due first goes on. Each run draws its own mix of slow blocks, slow warps, rare long stalls and
 // stalls at a few instructions, so that runs differ in kind and not only in detail.
-#include <queue>
-
 #include "machine.h"
+#include "time_queue.h"
 
 namespace bl {
 namespace {
@@ -20,12 +19,10 @@ struct Due {
   Block* block;
   u64 lanes;
   u32 index, ticket;
-
-  bool operator<(const Due& other) const { return time > other.time; }
 };
 
 struct Schedule {
-  std::priority_queue<Due> due;
+  TimeQueue<Due> due;
   std::vector<std::function<void()>> tasks;
   std::vector<u32> free_tasks;
   u64 noise = 0, salt = 0;
@@ -104,7 +101,7 @@ void run_after(Thread& thread, u64 cycles) {
 }
 
 void pause(u64 cycles) {
-  if (schedule.due.empty() || gpu.now + cycles < schedule.due.top().time)
+  if (schedule.due.empty() || gpu.now + cycles < schedule.due.earliest())
     return void(gpu.now += cycles);
   gpu.self->status = Thread::due;
   run_after(*gpu.self, cycles);
@@ -156,8 +153,7 @@ void run_to_the_end() {
   start_what_can_start();
   while (!schedule.due.empty() || gpu.live_threads != 0) {
     if (schedule.due.empty()) break_standstill();
-    const Due next = schedule.due.top();
-    schedule.due.pop();
+    const Due next = schedule.due.pop();
     gpu.now = next.time;
     const u64 steps_before = gpu.steps;
     dispatch(next);

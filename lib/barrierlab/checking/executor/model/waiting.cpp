@@ -18,7 +18,7 @@ constexpr u64 most_solo_steps = 1 << 29;  // that do not count towards the run's
 // One thread that polls while all the others are parked, with those that it needs to go round.
 struct Solo {
   u32 thread = none, first = 0, end = 0, site = 0;
-  u64 budget = 0, polls = 0;
+  u64 budget = 0, polls = 0, skipped = 0;
   std::vector<u64> registers;
   std::vector<u8> local;
 };
@@ -69,7 +69,7 @@ bool goes_on_with_solo() {
   // Looking is slow, so it is done for a few polls now and then.
   const u64 poll = solo.polls++ % polls_between_looks;
   if (poll < 64 && repeats_itself()) solo.budget = 0;
-  if (poll == 64 && skip_counted_polls()) solo.budget = 0;
+  if (poll == 64 && (solo.skipped += skip_counted_polls()) >= for_ever) solo.budget = 0;
   pause(solo_poll_cycles);
   return true;
 }
@@ -105,7 +105,7 @@ bool start_solo() {
         std::count(waits.solo_sites.begin(), waits.solo_sites.end(), thread->site))
       continue;
     waits.solo_sites.push_back(thread->site);
-    waits.solo = {id, id, id + 1, thread->site, solo_polls * accompanists_per_poll, 0, {}, {}};
+    waits.solo = {id, id, id + 1, thread->site, solo_polls * accompanists_per_poll, 0, 0, {}, {}};
     unpark(*thread);
     return true;
   }
