@@ -41,15 +41,15 @@ def points(card: Card) -> dict[str, list[Point]]:
         return [{"participants": participants, "payload_bytes": size} for size in SIZES]
 
     grid, whole_tiles = sizes(card.sm_count), sizes(card.sm_count // 4 * 4)
+    # For an all-gather, the sizes are those of the whole vector of 128 slices.
+    slices = min(card.sm_count, 128)
+    vectors: list[Point] = [{"participants": slices, "payload_bytes": n // 128} for n in SIZES[1:]]
     return {
         "grid": [*grid, {**grid[0], "work_ns": 500}, {**grid[1], "rounds_per_launch": 3}],
         "launch": grid,
         "exchange": grid[1:],
-        # The sizes are those of the whole vector of 128 slices.
-        "allgather": [
-            {"participants": min(card.sm_count, 128), "payload_bytes": size // 128}
-            for size in SIZES[1:]
-        ],
+        "allgather": vectors,
+        "launch_allgather": vectors,
         "dependency": [*whole_tiles, {**whole_tiles[1], "rounds_per_launch": 1}],
         "last_block": whole_tiles,
         "team": sizes(8),
@@ -88,7 +88,7 @@ def plain_program(trial: Trial, card: Card) -> Program:
         f"constexpr unsigned work_cycles = {point.get('work_ns', 0) * card.clock_mhz // 1000};\n"
         f'#include "{PLAIN_LOOPS / header.family.name}.cuh"\n'
     )
-    options = library_options(header.needs)
+    options = [*header.options, *library_options(header.needs)]
     return program_of("transport/blocks.cuh", header.path, body=body, options=options)
 
 

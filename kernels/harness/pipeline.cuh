@@ -59,7 +59,10 @@ class PipelineTrial : public OnChipTrial<Load> {
 
  private:
   // A tile is named by its offset in the payload, in bytes.
-  BL_DEVICE static u32 first_tile(u32 block) { return block * tiles * tile_bytes; }
+  BL_DEVICE static u32 first_tile(u32 block) {
+    constexpr bool is_only_ring = !fills_card && cluster_blocks == 1;
+    return is_only_ring ? 0 : block * tiles * tile_bytes;
+  }
   BL_DEVICE Vector* source(u32 tile) const {
     return reinterpret_cast<Vector*>(static_cast<char*>(run.payload) + tile);
   }

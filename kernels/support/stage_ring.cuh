@@ -43,7 +43,7 @@ template <u32 stages, u32 bytes> class StageRing {
 
  protected:
   BL_DEVICE StageRing(State* ring, ArrivalCount producer_arrivals, ArrivalCount consumer_warps)
-      : state(*ring) {
+      : state(*chip::uniform_shared_pointer(ring)) {
     if (thread_rank() == 0) {
       state.full.init(producer_arrivals);
       state.empty.init(consumer_warps);

@@ -8,6 +8,12 @@ namespace bl::chip {
 
 BL_DEVICE u32 shared_address(const void* shared) { return u32(__cvta_generic_to_shared(shared)); }
 
+// The same pointer, by a whole warp. ptxas would otherwise work its address out again inside a
+// loop, from a special register that is slow to read.
+template <class T> BL_DEVICE T* uniform_shared_pointer(T* shared) {
+  return static_cast<T*>(__cvta_shared_to_generic(shuffle(shared_address(shared), 0)));
+}
+
 // The address, in the cluster's window, of the same variable in block `rank`.
 template <int arch = sm> BL_DEVICE u32 peer_address(const void* shared, u32 rank) {
   static_assert(arch >= 90, "reaching a cluster peer needs sm_90");
