@@ -12,7 +12,7 @@ from barrierlab.checking.executor import Launch
 from barrierlab.run.compiler import compile_program
 from barrierlab.run.programs import program_of
 
-SHARDED = "bl::grid::MirroredBarrier<true, bl::ShardLayout<2>>"
+SHARDED = "bl::grid::MirroredBarrier<true, bl::ShardLayout<2, 4>>"
 
 
 def assert_turns(machine, values, shapes, start="after completion", seeds=4):

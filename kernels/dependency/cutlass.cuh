@@ -4,6 +4,7 @@
 // backends: cuda
 // min_arch: sm_75
 // participants: 1..65535
+// dimensions: 1
 // tunables: max_waiters=32
 // needs: cutlass
 #pragma once
@@ -21,13 +22,13 @@ template <u32 max_waiters = 32> class Cutlass {
 
   BL_DEVICE explicit Cutlass(State* state) : state_(state) {}
 
-  BL_DEVICE void signal() { cutlass::Barrier::arrive_inc(&state_->sent, thread_rank(), 0); }
+  BL_DEVICE void signal() { cutlass::Barrier::arrive_inc(&state_->sent, threadIdx.x, 0); }
 
   BL_DEVICE void wait(u32 signals, BlockSubset waiters = {0, 1}) {
     u32 goal = 0;
-    if (in_first_warp(WholeBlock{}))
+    if (threadIdx.x < warp_size())
       goal = state_->take(state_->taken_by(waiters) + signals, waiters);
-    cutlass::Barrier::wait_eq(&state_->sent, thread_rank(), 0, goal);
+    cutlass::Barrier::wait_eq(&state_->sent, threadIdx.x, 0, goal);
   }
 
  private:

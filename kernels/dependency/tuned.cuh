@@ -1,7 +1,7 @@
 // summary: A counter that some blocks signal and others wait on. It needs no reset.
 // type: bl::dependency::Tuned
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..65535
 // tunables: max_waiters=32

@@ -1,7 +1,7 @@
 // summary: One counter, with one release fence before it and one acquire fence after.
 // type: bl::grid::Counter
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..65535
 // tunables: backoff_ns=0

@@ -4,6 +4,7 @@
 // backends: cuda
 // min_arch: sm_75
 // participants: 1..65535
+// dimensions: 1
 // needs: cutlass
 #pragma once
 
@@ -23,14 +24,14 @@ class Cutlass {
   Cutlass(const Cutlass&) = delete;  // a copy would count rounds of its own
 
   BL_DEVICE void arrive() {
-    if (!started_ && thread_rank() == 0) find_round();
+    if (!started_ && threadIdx.x == 0) find_round();
     started_ = true;
     const u32 share = tally::share(block_rank(), grid_blocks());
-    cutlass::Barrier::arrive_inc(&state_->tallies[turn_], thread_rank(), 0, share);
+    cutlass::Barrier::arrive_inc(&state_->tallies[turn_], threadIdx.x, 0, share);
   }
 
   BL_DEVICE void wait() {
-    cutlass::Barrier::wait_eq(&state_->tallies[turn_], thread_rank(), 0, start_ + tally::round);
+    cutlass::Barrier::wait_eq(&state_->tallies[turn_], threadIdx.x, 0, start_ + tally::round);
     if (turn_ == 1) start_ += tally::round;
     turn_ ^= 1;
   }

@@ -1,7 +1,7 @@
 // summary: Dissemination: in step k, each block signals the block 2^k after it.
 // type: bl::grid::Dissemination
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..8192
 // tunables: backoff_ns=0, padding_bytes=32

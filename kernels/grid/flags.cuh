@@ -1,7 +1,7 @@
 // summary: A flag for each block, and every block polls them all. No atomics.
 // type: bl::grid::Flags
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..8192
 // tunables: backoff_ns=0, padding_bytes=4

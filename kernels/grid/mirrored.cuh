@@ -1,7 +1,7 @@
 // summary: One counter in each L2 partition: arrive at both, poll the near one.
 // type: bl::grid::MirroredCounter
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..65535
 #pragma once

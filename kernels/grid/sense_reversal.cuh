@@ -1,7 +1,7 @@
 // summary: Sense reversal: the last block to arrive resets the count and flips a flag.
 // type: bl::grid::SenseReversal
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..65535
 // tunables: backoff_ns=0, padding_bytes=128

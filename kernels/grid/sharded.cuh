@@ -1,7 +1,7 @@
 // summary: Arrivals spread over several counters, and every block polls them all.
 // type: bl::grid::Sharded
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..65535
 // tunables: shards=4, backoff_ns=0, padding_bytes=256

@@ -1,7 +1,7 @@
 // summary: The textbook barrier: fence, atomic add, spin, fence.
 // type: bl::grid::Textbook
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..65535
 #pragma once

@@ -1,7 +1,7 @@
 // summary: Arrivals climb a tree of flags, and the root releases everyone through one more.
 // type: bl::grid::Tree
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..8192
 // tunables: radix=32, backoff_ns=0, padding_bytes=32

@@ -1,7 +1,7 @@
 // summary: The recommended grid barrier: one fence, then counters mirrored in both L2 partitions.
 // type: bl::grid::Tuned
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..65535
 #pragma once

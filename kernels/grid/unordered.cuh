@@ -1,7 +1,7 @@
 // summary: grid/tuned without its fences: it says that all have arrived, and nothing about data.
 // type: bl::grid::Unordered
 // orders: nothing
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..65535
 #pragma once

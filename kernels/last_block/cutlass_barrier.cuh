@@ -4,6 +4,7 @@
 // backends: cuda
 // min_arch: sm_75
 // participants: 1..65535
+// dimensions: 1
 // needs: cutlass
 #pragma once
 
@@ -21,12 +22,12 @@ class CutlassBarrier {
 
   BL_DEVICE bool arrive(u32 blocks, u32 rank) {
     if (rank != blocks - 1) {
-      cutlass::Barrier::arrive_inc(flag_, thread_rank(), 0);
+      cutlass::Barrier::arrive_inc(flag_, threadIdx.x, 0);
       return false;
     }
     // wait_eq_reset would clear the flag too, but it polls with atomics and does not acquire.
-    cutlass::Barrier::wait_eq(flag_, thread_rank(), 0, blocks - 1);
-    if (thread_rank() == 0) store<Scope::device>(flag_, 0);
+    cutlass::Barrier::wait_eq(flag_, threadIdx.x, 0, blocks - 1);
+    if (threadIdx.x == 0) store<Scope::device>(flag_, 0);
     return true;
   }
 

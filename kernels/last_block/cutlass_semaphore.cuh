@@ -4,6 +4,7 @@
 // backends: cuda
 // min_arch: sm_75
 // participants: 1..65535
+// dimensions: 1
 // needs: cutlass
 #pragma once
 
@@ -21,7 +22,7 @@ class CutlassSemaphore {
 
   // The first block has nobody to wait for, and the last has nothing to release.
   BL_DEVICE bool arrive(u32 blocks, u32 rank) {
-    cutlass::Semaphore semaphore(reinterpret_cast<int*>(turn_), thread_rank());
+    cutlass::Semaphore semaphore(reinterpret_cast<int*>(turn_), threadIdx.x);
     if (rank != 0) {
       semaphore.fetch();
       semaphore.wait(rank);
@@ -31,7 +32,7 @@ class CutlassSemaphore {
       return false;
     }
     if (rank == 0) sync_block();  // a lone block must still see its own writes
-    if (thread_rank() == 0) store<Scope::device>(turn_, 0);
+    if (threadIdx.x == 0) store<Scope::device>(turn_, 0);
     return true;
   }
 

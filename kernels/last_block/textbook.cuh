@@ -4,6 +4,7 @@
 // backends: cuda hip
 // min_arch: sm_75
 // participants: 1..65535
+// dimensions: 1
 #pragma once
 
 #include "../platform/platform.cuh"
@@ -20,7 +21,7 @@ class Textbook {
     __threadfence();  // each thread's writes land before the block's ticket is drawn
     __syncthreads();
     bool is_last = false;
-    if (thread_rank() == 0) {
+    if (threadIdx.x == 0) {
       is_last = atomicInc(tickets_, blocks - 1) == blocks - 1;
       if (is_last) __threadfence();  // later reads see the other blocks' writes
     }

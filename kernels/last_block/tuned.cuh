@@ -1,7 +1,7 @@
 // summary: Tells the last block to arrive that it is the last. No block waits for another.
 // type: bl::last_block::Tuned
 // orders: all memory
-// backends: cuda hip host
+// backends: cuda hip
 // min_arch: sm_75
 // participants: 1..65535
 #pragma once

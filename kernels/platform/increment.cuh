@@ -8,17 +8,19 @@ namespace bl {
 
 // Returns the old value. Releases and acquires.
 BL_DEVICE u32 fetch_increment(u32* word, u32 limit) {
-  inject_delay();
 #if defined(__HIP__) || defined(__HIPCC_RTC__)
-  return __builtin_amdgcn_atomic_inc32(word, limit, __ATOMIC_ACQ_REL, "agent");
+  fence<Scope::device, Order::release>();
+  const u32 old = atomicInc(word, limit);
+  fence<Scope::device, Order::acquire>();
 #else
+  inject_delay();
   u32 old;
   asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
                : "=r"(old)
                : "l"(ptx::address<Scope::device>(word)), "r"(limit)
                : "memory");
-  return old;
 #endif
+  return old;
 }
 
 // Adds 1, and releases. The thread does not wait for it.

@@ -104,14 +104,20 @@ template <class Layout> class MirroredTallies {
     // The block's own shard cannot end this round without it, and one partition has ended the last.
     const u32 latest = Reached{}(before.near, before.far) ? before.near : before.far;
     goal_ = uniform(tally::round_start(latest));
-    // Shards take turns, because a warp's lanes cannot be timed apart.
-    const bool has_turn = (goal_ / tally::round - page() / 2) % max_shards == 0;
     L2Route route = before.route;
-    if (has_turn && (!route.settled() || probes_are_due()))
-      route = probe().refine(route, line_after_tally(sm_id() % probe_lines) + lane_id());
+    if (!route.settled() || probes_are_due()) route = refined(route);
     near_ = in_partition(in_first_partition(near_), route.near_partition());
     pause_cycles_ = route.far_cycles() * layout_.pause_quarters() / 4;
     needs_refresh_ = !warp_all(route.settled(), warp_size());
+  }
+
+  // Shards take turns, because a warp's lanes cannot be timed apart. So do SMs, and few lanes take
+  // part, because probes that queue for one line would time the queue.
+  BL_DEVICE L2Route refined(L2Route route) const {
+    const u32 sm = sm_id(), lane = lane_id();
+    if (lane >= max_shards || (goal_ / tally::round + sm - page() / 2) % max_shards != 0)
+      return route;
+    return probe().refine(route, line_after_tally(sm / max_shards % probe_lines) + lane);
   }
 
   // A poll takes as long as the slowest word that it asks for, so where fences make shards end at

@@ -9,15 +9,15 @@ namespace bl {
 // A word serves its arrivals and polls one at a time, so a large grid is split into two shards, and
 // a larger one into four, with two copies of each. There are as few counters as will do, because
 // beside heavy traffic each is one more queue that a round must wait for.
-template <u32 max_blocks_per_counter> struct ShardLayout {
+template <u32 max_blocks_per_counter, u32 max_blocks_without_copies = 560> struct ShardLayout {
   u32 blocks;
 
   BL_DEVICE bool sharded() const { return exceeds(max_blocks_per_counter); }
-  BL_DEVICE bool copied() const { return exceeds(2 * max_blocks_per_counter); }
+  BL_DEVICE bool copied() const { return sharded() && exceeds(max_blocks_without_copies); }
 
   // In quarters of a round trip to the far L2 partition.
   BL_DEVICE u32 pause_quarters() const {
-    if (sharded()) return 2;
+    if (copied()) return 2;
     return exceeds(max_blocks_without_pause) ? 1 : 0;
   }
 

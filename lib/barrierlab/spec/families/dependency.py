@@ -1,25 +1,18 @@
 """Some blocks of a split-K tile signal a counter, and the others wait on it."""
 
-from collections.abc import Mapping
-
-from ..axes import Axis, Value, upto
-from ..card import Card, Shape
-from ..errors import Unsupported
-from .base import Point
+from .base import Axis, Card, Point, Shape, Unsupported, common, upto
 from .last_block import LastBlock
 
 
 class Dependency(LastBlock):
     baseline = "dependency/cutlass"
-    axes: Mapping[str, Axis] = {**LastBlock.axes, "waiters": Axis(upto(65535, 1))}
-    defaults: Mapping[str, Value] = {
-        **LastBlock.defaults,
-        "waiters": 1,
-        "rounds_per_launch": "steady",
-    }
-
-    def headline(self, card: Card) -> dict[str, int]:
-        return {"Blocks that signal a waiting block": card.sm_count}
+    job = "Blocks that signal a waiting block"
+    axes = LastBlock.axes | common("rounds_per_launch")
+    axes |= {"waiters": Axis(upto(4096, 1), default=1)}
+    checked_points = (
+        *LastBlock.checked_points,
+        {"participants": 5, "threads": 40, "splits": 5, "waiters": 2},
+    )
 
     def shape(self, point: Point, card: Card) -> Shape:
         # The roles swap between rounds, so either party may be the one that waits.
@@ -30,6 +23,3 @@ class Dependency(LastBlock):
 
     def uses_per_round(self, point: Point) -> int:
         return 2 if point["rounds_per_launch"] == "steady" else 1
-
-    def examples(self) -> list[Point]:
-        return [*super().examples(), {"participants": 5, "threads": 40, "splits": 5, "waiters": 2}]

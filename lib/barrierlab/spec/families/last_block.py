@@ -1,27 +1,15 @@
 """The blocks of a split-K tile arrive, and the last one finishes it."""
 
-from collections.abc import Mapping
-
-from ..axes import Axis, Value, upto
-from ..card import Card, Shape
-from ..errors import Unsupported
-from .base import Family, Point
+from .base import Axis, Card, Family, Point, Shape, Unsupported, common, upto
 
 MAX_TILES = 1024
 
 
 class LastBlock(Family):
     baseline = "last_block/cutlass_barrier"
-    axes: Mapping[str, Axis] = {"splits": Axis(upto(65535, 2))}
-    defaults: Mapping[str, Value] = {
-        **Family.defaults,
-        "payload_bytes": 1024,
-        "splits": 4,
-        "rounds_per_launch": 1,
-    }
-
-    def headline(self, card: Card) -> dict[str, int]:
-        return {"The last block of a split-K tile": card.sm_count}
+    job = "The last block of a split-K tile"
+    axes = Family.axes | common("dimensions", payload_bytes=1024, rounds_per_launch=1)
+    axes |= {"splits": Axis(upto(65535, 2), default=4)}
 
     def shape(self, point: Point, card: Card) -> Shape:
         if point["participants"] > MAX_TILES * point["splits"]:
