@@ -14,7 +14,7 @@ from ..spec.plan import Trial, trial_at
 
 # Rounds after which senses, phases and rotating buffers are back where they began.
 PERIOD = 12
-WRAPS = (2**32, 2**31, 2**16, 2**15, 2**8)
+WRAPS = (2**8, 2**15, 2**16, 2**31, 2**32)
 _MOST_COUNTERS = 3
 # The kinds of finding that are no broken promise, but leave the question open.
 UNDECIDED = ("unmodelled", "step limit")
@@ -70,11 +70,22 @@ class Bench(Protocol):
     def write_state(self, words: np.ndarray) -> None: ...
 
 
+def _words_of(header: Header, point: Point) -> list[str]:
+    """The tunables that the point sets to a word, which the header may not offer."""
+    return [name for name in header.tunables if isinstance(point.get(name), str)]
+
+
 def trials_of(header: Header, points: Iterable[Point]) -> list[Trial]:
-    """The header at these points, and at the first two with each other choice of a tunable."""
-    points = [point for point in points if point["participants"] in header.participants]
+    """The header at these points, and at two of them with each other choice of a tunable."""
+    points = [
+        point
+        for point in points
+        if point["participants"] in header.participants
+        and all(point[name] in header.tunables[name] for name in _words_of(header, point))
+    ]
     others = [{name: choice} for name, choices in header.tunables.items() for choice in choices[1:]]
-    tuned = [{**point, **other} for other in others for point in points[:2]]
+    plain = [point for point in points if not _words_of(header, point)]
+    tuned = [{**point, **other} for other in others for point in plain[:2]]
     return [trial_at(header, point) for point in (*points, *tuned)]
 
 

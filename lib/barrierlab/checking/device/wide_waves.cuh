@@ -151,6 +151,12 @@ template <class T> BL_INLINE T shuffle_by(T value, int distance, unsigned width 
   bl::wide::increment(word, limit, order, bl::wide::scope_named(scope))
 #define __builtin_amdgcn_wave_barrier bl::wide::sync_named
 #define __builtin_amdgcn_s_sleep(duration) __nanosleep(32 * (duration))
+#define __builtin_popcount __popc
+#define __builtin_popcountll __popcll
+#define __builtin_clz __clz
+#define __builtin_clzll __clzll
+#define __builtin_ctz(bits) (__ffs(bits) - 1)
+#define __builtin_ctzll(bits) (__ffsll(bits) - 1)
 #define __builtin_trap __trap
 #define __builtin_memcpy memcpy
 #define __syncwarp bl::wide::sync_named
@@ -175,6 +181,21 @@ BL_INLINE unsigned long long wall_clock64() {
   unsigned long long nanoseconds;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
   return nanoseconds / 10;
+}
+
+// ROCm's own grid barrier is in its device library, so this stands in for it.
+__device__ unsigned bl_grid_sync_arrivals;
+extern "C" __device__ void __ockl_grid_sync() {
+  __syncthreads();
+  if (threadIdx.x + threadIdx.y + threadIdx.z == 0) {
+    const unsigned blocks = gridDim.x * gridDim.y * gridDim.z, phase = 1u << 31;
+    const unsigned step = blockIdx.x + blockIdx.y + blockIdx.z == 0 ? phase + 1 - blocks : 1;
+    unsigned* const word = &bl_grid_sync_arrivals;
+    const int scope = __HIP_MEMORY_SCOPE_AGENT;
+    const unsigned old = __hip_atomic_fetch_add(word, step, __ATOMIC_ACQ_REL, scope);
+    while (((__hip_atomic_load(word, __ATOMIC_ACQUIRE, scope) ^ old) & phase) == 0) {}
+  }
+  __syncthreads();
 }
 
 // A wave leaves out the lanes that have branched away. The executor must be told which they are, so

@@ -274,7 +274,7 @@ def prepare_kernel(
         path = Path(kernel).expanduser().resolve()
         codes, notes = _from_file(path, name, arch, options, (arguments, named))
     else:
-        codes = [compile_kernel(kernel, arch or str(USUAL_ARCH), threads, arguments, named)]
+        codes = [compile_kernel(kernel, arch or str(USUAL_ARCH), blocks, threads, arguments, named)]
         path = codes[0].path or Path()
     code = codes[0]
     if not (threads := threads or code.directive("reqntid")):

@@ -34,7 +34,7 @@ Values = Mapping[str, Any]
 
 
 def compile_kernel(
-    kernel: Any, arch: str, block: tuple[int, ...] | None, listed: Sequence[Any], named: Values
+    kernel: Any, arch: str, grid: tuple[int, ...], block: tuple[int, ...] | None, listed: Sequence[Any], named: Values
 ) -> Code:
     """`arch` is such as 90 or 90a."""
     number, maker = int(arch.rstrip("af")), type(kernel).__module__.partition(".")[0]
@@ -44,7 +44,7 @@ def compile_kernel(
     elif maker == "numba" and hasattr(kernel, "py_func"):
         compile_it = lambda: _numba(kernel, number, listed, named)  # noqa: E731
     elif getattr(kernel, "_decorator_kind", None) == "kernel":
-        compile_it = lambda: _cute(kernel, number, block, listed, named)  # noqa: E731
+        compile_it = lambda: _cute(kernel, number, grid, block, listed, named)  # noqa: E731
     else:
         raise LabError(
             "check_kernel takes the path of a .cu or .ptx file, or a @triton.jit, @cuda.jit or "
@@ -172,9 +172,9 @@ def _numba_fields(name: str, value: Any) -> list[Argument]:
 
 
 def _cute(
-    kernel: Any, arch: int, block: tuple[int, ...] | None, listed: Sequence[Any], named: Values
+    kernel: Any, arch: int, grid: tuple[int, ...], block: tuple[int, ...] | None, listed: Sequence[Any], named: Values
 ) -> Code:
-    """Each array becomes a row-major tensor of a static shape."""
+    """Each array becomes a row-major tensor of a static shape. The grid is compiled in too."""
     import cutlass
     from cutlass import cute
 
@@ -194,7 +194,7 @@ def _cute(
 
     def launch(traced: Any) -> None:
         values = given | dict(zip(arrays, traced, strict=True))
-        kernel(*values.values()).launch(grid=(1, 1, 1), block=block)
+        kernel(*values.values()).launch(grid=(*grid, 1, 1)[:3], block=(*block, 1, 1)[:3])
 
     with tempfile.TemporaryDirectory() as folder:
         target = f"sm_{arch}{'a' if arch >= 90 else ''}"
