@@ -82,3 +82,8 @@ def test_the_tuned_barrier_stays_converged_and_within_eight_registers_of_grid_sy
     highest = {name: max(map(int, re.findall(r"\bR(\d+)", code))) for name, code in kernels.items()}
     assert highest["grid/tuned"] <= highest["grid/cooperative"] + 8
     assert "BRA.DIV" not in kernels["grid/tuned"]
+
+
+def test_a_group_of_warps_in_a_subset_of_blocks_compiles_for_hip():
+    built = compile_program(programs.two_heads("SoftwareBarrierGroup<64, 64>"), "gfx942")
+    assert b"the_state" in built.read_bytes()
