@@ -74,7 +74,9 @@ def machine_code(names, arch):
 def test_a_round_has_one_full_fence_at_most(arch):
     fences = {"grid/tuned": 1, "grid/unordered": 0, "dependency/tuned": 1, "last_block/tuned": 1}
     kernels = machine_code(list(fences), arch)
-    assert {name: code.count("MEMBAR") for name, code in kernels.items()} == fences
+    # Older compilers put a block-scope fence before each full one, grid.sync's too.
+    full_fence = re.compile(r"MEMBAR\.\w+\.(?!CTA)")
+    assert {name: len(full_fence.findall(code)) for name, code in kernels.items()} == fences
 
 
 def test_the_tuned_barrier_stays_converged_and_within_eight_registers_of_grid_sync():
