@@ -2,8 +2,8 @@
 #pragma once
 
 #include "../../platform/platform.cuh"
+#include "../unrolled.cuh"
 
-#define BL_EACH(index, first, end) _Pragma("unroll") for (int index = first; index < end; ++index)
 #define BL_EACH_POINT(i, j) BL_EACH(i, 0, rows) BL_EACH(j, 0, columns)
 
 namespace bl::apps {

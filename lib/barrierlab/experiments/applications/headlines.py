@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ...results.compare import compare
-from ...results.schema import lookup
+from ...results.schema import OUTCOMES, lookup
 from ...style import is_tuned
 
 LIBRARIES = ("PyTorch", "torch.compile", "cuDNN", "MIOpen", "CuPy")
@@ -61,9 +61,9 @@ def _against_rivals(rows: pd.DataFrame) -> dict[str, Any]:
     rivals = [name for name in rows["barrier"] if not is_tuned(name)]
     if not rivals or "tuned" not in {*rows["barrier"]}:
         return {}
-    # Older recordings have each contender's layout as axes, which would match no other's.
-    rows = rows.drop(columns=["participants", "threads", "layout"], errors="ignore")
-    ours: dict[str, Any] = compare(rows, rivals).query("barrier == 'tuned'").iloc[0].to_dict()
+    # A contender's layout is no axis to match on, although older recordings have it as one.
+    times = rows.filter(["barrier", "device", "application", "dtype", "stale", *OUTCOMES])
+    ours: dict[str, Any] = compare(times, rivals).query("barrier == 'tuned'").iloc[0].to_dict()
     library = min({*rivals} & {*LIBRARIES}, key=lambda name: lookup(rows, name), default=None)
     library_ns = lookup(rows, library or "")
     return ours | {

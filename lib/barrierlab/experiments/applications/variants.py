@@ -22,6 +22,7 @@ WAYS = {
     "one block": ("one_block", "OnOneBlock"),
 }
 ON_A_GRID, ON_A_CLUSTER = ("tuned", "grid.sync"), ("tuned cluster", "cluster.sync")
+MAX_GATHERED = 256  # blocks in an all-gather
 NO_GRAPHS = "needs a graph, which CuPy cannot capture on ROCm"
 # More would leave cores idle, and fewer would parse the same headers too often.
 _KERNELS_PER_PROGRAM = 8
@@ -29,10 +30,10 @@ _KERNELS_PER_PROGRAM = 8
 
 @dataclass(frozen=True)
 class Variant:
-    """One kernel and its launch: `template<way, *arguments>` from a header under kernels/apps/."""
+    """One kernel and its launch: `template<way, *arguments>` from headers under kernels/apps/."""
 
     contender: str
-    header: str
+    sources: tuple[str, ...]
     template: str
     arguments: tuple[object, ...]
     shape: Shape
@@ -43,10 +44,12 @@ class Variant:
     first_launches: tuple[str, ...] = ()  # the same before the first step
     any_grid_size: bool = False  # whether it may have fewer blocks, so that all are resident
     max_threads: int = 0  # its launch bound, if several block sizes share the kernel
+    min_blocks: int = 1  # per SM, which limits its registers
 
     @property
     def headers(self) -> tuple[str, ...]:
-        return f"apps/ways/{WAYS[self.contender][0]}.cuh", f"apps/{self.header}.cuh"
+        names = f"ways/{WAYS[self.contender][0]}", *self.sources
+        return tuple(f"apps/{name}.cuh" for name in names)
 
     @property
     def kernel(self) -> str:
@@ -64,7 +67,8 @@ class Variant:
         way = WAYS[self.contender][1]
         if self.trigger:
             way += f"<Trigger::{self.trigger}>"
-        attributes = f"__launch_bounds__({self.max_threads or self.shape.threads}, 1)"
+        threads = self.max_threads or self.shape.threads
+        attributes = f"__launch_bounds__({threads}, {self.min_blocks})"
         if self.shape.cluster:
             attributes += " __cluster_dims__()"
         return f"{attributes}, {self.template}<{', '.join(map(str, (way, *self.arguments)))}>"

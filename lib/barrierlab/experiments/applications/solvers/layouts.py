@@ -33,7 +33,7 @@ class _Field:
         header = f"resident_{self.application}" if form == "resident" else form
         return Variant(
             contender,
-            f"solvers/{header}",
+            (f"solvers/{header}",),
             form.title() + self.application.title(),
             (_TYPES[self.dtype], rows, columns),
             shape,
