@@ -28,6 +28,11 @@ def test_a_line_holds_its_barriers_times_and_the_figure_names_card_and_date():
     assert ax.figure._repr_mimebundle_()["text/csv"].count("\n") == 7
 
 
+def test_a_whole_launch_is_not_labelled_as_a_round():
+    ax = bl.plot(fake_gpu.sweep(PAIR, participants=2, rounds_per_launch=[1, 3]))
+    assert ax.get_ylabel() == "time of the launch (ns)"
+
+
 def test_other_axes_become_panels_and_tunables_lines():
     table = fake_gpu.sweep(PAIR, participants=[2, 8], skew_ns=[0, 100], backoff_ns=[0, 50])
     panels = bl.plot(table).figure.axes

@@ -3,9 +3,9 @@
 import re
 import textwrap
 import tomllib
-import zlib
 from collections.abc import Iterable
 from pathlib import Path
+from random import Random
 from typing import Any
 
 import pandas as pd
@@ -19,7 +19,7 @@ WORDS = tomllib.loads((Path(__file__).parent / "plot/words.toml").read_text(enco
 # From the colour-blind-safe palettes of Okabe and Ito, and of Tol. The marker differs too.
 BASELINE, TUNED = "#000000", "#d55e00"
 _COLOURS = ("#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#882255", "#999933", "#777777")
-_MARKERS = "sD^vPX<>p"
+_MARKERS = ("s", "D", "^", "v", "P", "X", "<", ">", "p")
 
 
 def looks(names: Iterable[str]) -> dict[str, dict[str, str]]:
@@ -27,9 +27,7 @@ def looks(names: Iterable[str]) -> dict[str, dict[str, str]]:
     baselines = {each.baseline for each in FAMILIES.values() if not each.is_kernel_boundary}
     found: dict[str, dict[str, str]] = {}
     for name in sorted({*names}):
-        index = zlib.crc32(name.encode())
-        colours = [_COLOURS[(index + step) % len(_COLOURS)] for step in range(len(_COLOURS))]
-        markers = [_MARKERS[(index + step) % len(_MARKERS)] for step in range(len(_MARKERS))]
+        colours, markers = (Random(name).sample(each, len(each)) for each in (_COLOURS, _MARKERS))
         used = [part for look in found.values() for part in (*look.values(), (*look.values(),))]
         colour = min(colours, key=used.count)
         marker = min(markers, key=lambda marker: ((colour, marker) in used, used.count(marker)))
@@ -52,15 +50,15 @@ def labels(table: pd.DataFrame) -> dict[str, str]:
     for name, rows in table.groupby("barrier", sort=False):
         weaker = set(rows.get("orders", ())) & {*ORDERS[: ORDERS.index(strongest)]}
         marks = [WORDS["contenders"].get(name, "").replace("`", "")]
-        marks += [f"orders {each}" for each in sorted(weaker)]
-        marks.append("stale" if any(rows.get("stale", ())) else "")
+        marks += [*map("orders {}".format, weaker), "stale" if any(rows.get("stale", ())) else ""]
         found[name] = f"{name} ({'; '.join(filter(None, marks))})" if any(marks) else name
     return found
 
 
 def literal(text: str, width: int = 200) -> str:
     """Wraps text, and keeps matplotlib from reading it as mathematics or hiding a `_name`."""
-    return re.sub("^_", "\N{ZERO WIDTH SPACE}_", textwrap.fill(text, width).replace("$", r"\$"))
+    wrapped = textwrap.fill(text, width, break_long_words=False)
+    return re.sub("^_", "\N{ZERO WIDTH SPACE}_", wrapped.replace("$", r"\$"))
 
 
 def as_text(words: object) -> str:
@@ -73,6 +71,9 @@ def axis_title(column: str, table: pd.DataFrame) -> str:
         families = {name.split("/")[0] for name in table.get("barrier", ())} & {*FAMILIES}
         kinds = {FAMILIES[family].participants_are for family in families}
         return kinds.pop() if len(kinds) == 1 else column
+    rounds = pd.to_numeric(table.get("rounds_per_launch", pd.Series()), errors="coerce")
+    if column == "median_ns" and rounds.notna().any():
+        return "time of the launch (ns)"
     title = re.sub(r"_(ns|us|ms|bytes|cycles)$", r" (\1)", column).replace("(us)", "(µs)")
     return str(WORDS["columns"].get(column, title.replace("_", " ")))
 
@@ -104,8 +105,7 @@ def stamp(figure: Figure, table: pd.DataFrame, remark: str = "") -> None:
     """Names the GPU and the date under a figure, and attaches its data for the report."""
     date = str(table.attrs.get("metadata", {}).get("date", ""))[:10]
     parts = [", ".join(dict.fromkeys(table.get("device", ()))), date, remark]
-    if any(table.get("stale", ())):
-        parts.append("stale: the source has changed since")
+    parts.append("stale: the source has changed since" if any(table.get("stale", ())) else "")
     text = " · ".join(filter(None, parts))
     wrapped = literal(text, int(13 * figure.get_figwidth()))
     figure.supxlabel(wrapped, x=0.01, ha="left", fontsize=9.5, color="#555555")
