@@ -1,11 +1,11 @@
 """Faults of the kinds that public GPU projects have reported, each beside its mended twin."""
 
-import re
 from pathlib import Path
 
 import pytest
 
 import barrierlab as bl
+from barrierlab.experiments.detection import launch_of
 
 CASES = Path(__file__).parent / "cases"
 LABELLED = sorted([*CASES.glob("*.bad.*"), *CASES.glob("*.good.*")])
@@ -14,10 +14,7 @@ LABELLED = sorted([*CASES.glob("*.bad.*"), *CASES.glob("*.good.*")])
 def verdict(path):
     if path.suffix == ".cuh":
         return bl.check(path, on="cpu", schedules=250)[0]
-    launch = re.search(r"// launch: (\d+) blocks? of (\d+) threads(?:, (\d+) times)?(.*)", path.read_text())
-    grid, block, launches = (int(number or 1) for number in launch.groups()[:3])
-    dependent = "programmatic" in launch[4]
-    return bl.check_kernel(path, grid=grid, block=block, launches=launches, dependent=dependent, schedules=250)
+    return bl.check_kernel(path, schedules=100, **launch_of(path))
 
 
 @pytest.mark.parametrize("path", LABELLED, ids=lambda path: path.name)

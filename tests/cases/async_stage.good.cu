@@ -1,8 +1,12 @@
 // Mends a wait for too few groups of copies.
-// launch: 2 blocks of 64 threads
+// launch: 1 block of 64 threads
+// zero-filled buffers: words, 1280 words; out, 64 words
 #include <cuda_pipeline_primitives.h>
-__global__ void stream(const int4* in, int* out) {
+__global__ void stream(int* words, int* out) {
+  int4* const in = reinterpret_cast<int4*>(words);
   __shared__ int4 stage[2][64];
+  for (int tile = 0; tile < 5; ++tile) in[64 * tile + threadIdx.x].x = tile + 1;
+  __syncthreads();
   __pipeline_memcpy_async(&stage[0][threadIdx.x], &in[threadIdx.x], 16);
   __pipeline_commit();
   int sum = 0;
@@ -15,5 +19,5 @@ __global__ void stream(const int4* in, int* out) {
     __syncthreads();
   }
   __pipeline_wait_prior(0);
-  out[blockIdx.x * 64 + threadIdx.x] = sum;
+  out[threadIdx.x] = sum;
 }

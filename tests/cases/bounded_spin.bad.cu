@@ -1,5 +1,6 @@
 // A consumer stops waiting after a million polls, and reads the data all the same.
 // launch: 2 blocks of 32 threads, all resident
+// zero-filled buffers: flag, 1 word; data, 2 words
 __global__ void pass(volatile int* flag, int* data) {
   if (threadIdx.x != 0) return;
   if (blockIdx.x == 0) {

@@ -1,5 +1,6 @@
 // Mends a spin that gives up by leaving the data alone if it did.
 // launch: 2 blocks of 32 threads, all resident
+// zero-filled buffers: flag, 1 word; data, 2 words
 __global__ void pass(volatile int* flag, int* data) {
   if (threadIdx.x != 0) return;
   if (blockIdx.x == 0) {

@@ -1,5 +1,6 @@
 // A tile that threads wrote is stored by a bulk copy with no proxy fence.
 // launch: 2 blocks of 64 threads
+// zero-filled buffers: out, 128 words
 extern "C" __global__ void kernel(unsigned* out) {
   __shared__ alignas(128) unsigned tile[64];
   tile[threadIdx.x] = threadIdx.x;

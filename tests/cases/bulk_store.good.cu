@@ -1,5 +1,6 @@
 // Mends a bulk store with a proxy fence after the threads' writes.
 // launch: 2 blocks of 64 threads
+// zero-filled buffers: out, 128 words
 extern "C" __global__ void kernel(unsigned* out) {
   __shared__ alignas(128) unsigned tile[64];
   tile[threadIdx.x] = threadIdx.x;

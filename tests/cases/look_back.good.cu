@@ -1,5 +1,6 @@
 // Mends a flag that runs ahead of its data.
 // launch: 8 blocks of 32 threads
+// zero-filled buffers: ticket, 1 word; ready, 8 words; prefix, 8 words
 #include <cuda/atomic>
 __global__ void scan(int* ticket, int* ready, int* prefix) {
   using Flag = cuda::atomic_ref<int, cuda::thread_scope_device>;

@@ -1,5 +1,6 @@
 // A block may exit while its neighbour in the cluster still reads its shared memory.
 // launch: 4 blocks of 32 threads
+// zero-filled buffers: out, 128 words
 #include <cooperative_groups.h>
 __global__ void __cluster_dims__(2) swap(int* out) {
   __shared__ int mine[32];

@@ -1,5 +1,6 @@
 // A spin lock is released by a relaxed exchange, so the next holder may read an old total.
 // launch: 6 blocks of 32 threads
+// zero-filled buffers: lock, 1 word; total, 1 word
 __global__ void add_up(int* lock, float* total) {
   if (threadIdx.x != 0) return;
   while (atomicCAS(lock, 0, 1) != 0) {}

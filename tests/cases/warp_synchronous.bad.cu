@@ -1,5 +1,6 @@
 // The last steps of a sum rely on a warp running in lockstep.
 // launch: 1 block of 64 threads
+// zero-filled buffers: values, 64 words; out, 1 word
 __global__ void sum(const int* values, int* out) {
   __shared__ int partial[64];
   partial[threadIdx.x] = values[threadIdx.x] + 1;

@@ -1,5 +1,6 @@
 // Mends a reliance on lockstep with __syncwarp.
 // launch: 1 block of 64 threads
+// zero-filled buffers: values, 64 words; out, 1 word
 __global__ void sum(const int* values, int* out) {
   __shared__ int partial[64];
   partial[threadIdx.x] = values[threadIdx.x] + 1;

@@ -50,8 +50,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=VALUE",
-        help="a parameter, by name or position from 0: a number, float32[256], int32[8]=1 or a .npy "
-        "file. A pointer with none gets zeroed memory",
+        help="a parameter, by name or position from 0: a number, float32[256], int32[8]=1 or a "
+        ".npy file. A pointer with none gets zeroed memory",
     )
     add("--expect", action="append", default=[], metavar="NAME=VALUE", help="all of an array's end")
     add("--shared-bytes", type=int, metavar="N", help="dynamic shared memory per block")

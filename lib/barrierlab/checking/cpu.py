@@ -44,8 +44,7 @@ def _pass(header: Header, plan: Sequence[Case], done: Exploration) -> Verdict:
         plan[i] for i, usage in done.usage.items() if usage.schedules and i not in done.set_aside
     ]
     if not ran:
-        reasons = [finding.message for finding in done.set_aside.values()]
-        return Verdict(header.name, "cpu", "not checked", reasons[0])
+        return Verdict(header.name, "cpu", "not checked", done.why_nothing_ran)
     family = header.family
     sizes = [case.trial.point["participants"] for case in ran]
     shapes = [family.shape(case.trial.point, card_for(case.target)) for case in ran]
@@ -59,6 +58,7 @@ def _pass(header: Header, plan: Sequence[Case], done: Exploration) -> Verdict:
     if topics:
         covered.append(f"with {listed(topics)}")
     notes = [_note(plan[place], finding) for place, finding in done.set_aside.items()]
+    notes += done.notes
     if ONLY_IN[1] in notes:
         notes = [note for note in notes if note != ONLY_IN[2]]
     if header.zeroed != "once":

@@ -16,7 +16,7 @@ from ..run.worker import Worker
 from ..spec.errors import CompileError, KernelLost, LabError, Unsupported
 from .executor import Module, Outcome
 from .executor.library import library
-from .scenarios import UNDECIDED, Finding
+from .scenarios import TIMED_OUT, UNDECIDED, Finding
 
 SCHEDULES = 1000
 # For each schedule that is asked for, all scenarios together may run so many instructions.
@@ -79,6 +79,17 @@ class Exploration:
     set_aside: dict[int, Finding] = field(default_factory=dict)
     finding: Finding | None = None
     seed: int = 0
+    timed_out: int = 0
+
+    @property
+    def notes(self) -> list[str]:
+        cut_short = f"{self.timed_out} more schedules were cut short by its own time-out and trap"
+        return [cut_short] if self.timed_out else []
+
+    @property
+    def why_nothing_ran(self) -> str:
+        reasons = [finding.message for finding in self.set_aside.values()]
+        return [*reasons, "it timed out and trapped in every schedule"][0]
 
     @property
     def schedules(self) -> int:
@@ -111,6 +122,9 @@ def _explore(
             scenario.play(module, seed, usage)
             usage.schedules += 1
         except Finding as finding:
+            if finding.kind == TIMED_OUT:
+                done.timed_out += 1
+                continue
             is_open = finding.kind in UNDECIDED
             if not (finding.tentative or scenario.caveat or (is_open and scenario.is_optional)):
                 done.finding, done.seed = finding, seed

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from ..spec.catalogue import Header
 from ..spec.errors import Unsupported
 from ..spec.families import Point
+from ..spec.paths import include_dir
 from ..spec.plan import Trial, trial_at
+from ..spec.sources import read_source
 from .builds import WIDE_WAVE, Build, Target, build_of
 from .executor import Module
 from .exploring import Scenario, Usage
@@ -184,7 +186,8 @@ def _awkward(header: Header, small: Sequence[Trial], target: Target) -> Trial:
 def _code_of(trial: Trial) -> tuple[object, ...]:
     """Between blocks, a checked round takes its payload's size at run time, and not from macros."""
     family = trial.header.family
-    if family.scope in ("grid", "system") and not family.is_kernel_boundary:
+    is_between_blocks = family.scope in ("grid", "system") and not family.is_kernel_boundary
+    if is_between_blocks or "workload::" not in read_source(include_dir() / family.harness):
         return (trial.subject(),)
     return trial.subject(), *trial.macros(None).values()
 

@@ -13,13 +13,13 @@ from ..spec.sources import filled, struct_dtype
 from .builds import Build, Target
 from .executor import Buffer, Launch, Machine, Module, Outcome
 from .exploring import Usage, zeros
-from .scenarios import PERIOD, Finding
+from .scenarios import PERIOD, TIMED_OUT, Finding
 from .traces import DEVICE_CODE, finding_of
 
 MODELLED_CARD = Card("model", 90, 132, 2000, 2048, 32, 227 << 10, 50 << 20, "")
 MAX_STATE_BYTES = 1 << 28
 # Enough for the executor to outlast any wait that it can, and for a slow round by each thread.
-_STEPS_TO_WAIT, _STEPS_PER_THREAD_ROUND = 1 << 27, 20_000
+_STEPS_TO_WAIT, _STEPS_PER_THREAD_ROUND = 20_000_000, 20_000
 _RUN, _FAULT = (struct_dtype("harness/run.cuh", name) for name in ("Run", "Fault"))
 _MOVE = struct_dtype(str(DEVICE_CODE / "entries.cuh"), "Move")
 
@@ -134,7 +134,7 @@ class ModelBench:
         if outcome.findings:
             raise self._finding(outcome)
         if outcome.timed_out and not how.get("late_peer"):
-            raise Finding("trap", "a wait timed out, though no peer was very late")
+            raise Finding(TIMED_OUT, "")
 
     def _finding(self, outcome: Outcome) -> Finding:
         """A race explains stale data better than the value does, but not an early release."""

@@ -18,6 +18,8 @@ WRAPS = (2**8, 2**15, 2**16, 2**31, 2**32)
 _MOST_COUNTERS = 3
 # The kinds of finding that are no broken promise, but leave the question open.
 UNDECIDED = ("unmodelled", "step limit")
+# A wait trapped by its own time-out while its peer was only slow, so the schedule shows nothing.
+TIMED_OUT = "timed out"
 
 T = TypeVar("T")
 

@@ -20,7 +20,6 @@ from .scenarios import Finding, GpuOutcome, near_wrap, relaunch
 
 _LAUNCHES = (301, 2, 1, 200)
 _REPLAYED_ROUNDS = 25
-_TIMED_ROUNDS = 1000
 _SOAK_CHUNK = 10_001
 _RECORDED_BLOCKS = 8192
 
@@ -220,28 +219,3 @@ def soak(
     with ThreadPoolExecutor(at_once) as loops, ThreadPoolExecutor(1) as chains:
         pools = {i: chains if _is_chain(entries[i][0]) else loops for i in benches}
         yield from (job.result() for job in [pool.submit(run, i) for i, pool in pools.items()])
-
-
-def preload() -> None:
-    """Imports CuPy and makes no context, so that a spare worker is ready sooner."""
-    from ..run.gpu import common
-
-    # Short launches that have the card to themselves need less of a deadline.
-    common.Gpu.hang_s = 0.25
-
-
-def timing_loop(trial: Trial, binary: Path, runs: int) -> tuple[int, int, str]:
-    """Times without checking first. The runs made, those that failed, and how. A hang ends them."""
-    try:
-        runner = GpuBench(trial, binary, 0).runner
-    except Unsupported:
-        return 0, 0, "refused before launch"
-    catches, how = 0, ""
-    for run in range(runs):
-        try:
-            runner.time(_TIMED_ROUNDS, 256 * run)
-        except Violation as violation:
-            catches, how = catches + 1, str(violation).partition(":")[0]
-        except KernelLost as lost:
-            return run + 1, catches + 1, lost.status
-    return runs, catches, how

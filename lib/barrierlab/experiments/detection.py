@@ -1,110 +1,184 @@
-"""Which check catches which broken barrier, beside how often a timing loop does."""
+"""Which faults of kernels the CPU checker, plain GPU runs and compute-sanitizer each catch."""
 
-import os
-from collections import deque
+import pickle
+import re
+import shutil
+import subprocess
+import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..checking.cpu import check_on_cpu
-from ..checking.gpu import check_on_gpu, injected_programs, trials_on
-from ..checking.scenarios import describe_case, examples_of, trials_of
-from ..checking.stress import preload, timing_loop
-from ..checking.verdict import Verdict
-from ..run.compiler import build
-from ..run.hardware import require_gpu
-from ..run.programs import trial_program
-from ..run.worker import GPU_WORKER, Worker
-from ..spec.card import Card
-from ..spec.catalogue import Header, find
-from ..spec.paths import ROOT
-from ..spec.plan import Trial, trial_at
+import numpy as np
 
-BROKEN = ROOT / "tests" / "broken"
-LOOP_RUNS = 20
-_SCHEDULES = 200
-_SPARE_WORKERS = 3
+from ..checking.kernels.check import check_kernel, prepare_kernel
+from ..checking.kernels.cuda_source import AS_NVCC_DOES
+from ..run.compiler import build
+from ..run.gpu import gpu
+from ..run.hardware import require_gpu
+from ..run.programs import Program, include_line
+from ..run.worker import GPU_WORKER
+from ..spec.card import Card, Shape
+from ..spec.errors import KernelLost, LabError
+from ..spec.paths import ROOT, child_environment
+from ..spec.sources import read_source
+
+CASES = ROOT / "tests" / "cases"
+GPU_RUNS = 200
+SANITIZER_TOOLS = ("memcheck", "racecheck", "synccheck")
+CPU, GPU, SANITIZER = "CPU checker", "GPU runs", "compute-sanitizer"
+_SCHEDULES, _SANITIZER_DEADLINE_S = 100, 60
+_NEEDS_HOPPER = re.compile("cluster|cp.async.bulk|GridDependency|griddepcontrol")
+_TOOL_FAILED = re.compile("= Error: (?!Race|Potential)")
 
 Row = dict[str, Any]
 
 
-def _loop_trial(header: Header, found: Verdict, card: Card) -> Trial:
-    """A point at which the fault is live, made as large as a benchmark would make it."""
-    if found.status != "violation":
-        return trial_at(header, {"participants": card.resident_blocks(256), "threads": 256})
-    trials = trials_of(header, examples_of(header))
-    matches = [trial for trial in trials if found.case.startswith(describe_case(trial))]
-    trial = max(matches, key=lambda trial: len(describe_case(trial)), default=trials[0])
-    if header.family_name != "grid":
-        return trial
-    return trial_at(header, {**trial.point, "participants": card.sm_count})
+def faulty(*names: str) -> list[Path]:
+    return [CASES / f"{name}.bad.cu" for name in names]
 
 
-def _loops(header: Header, found: Verdict, card: Card) -> dict[str, Trial]:
-    bare = _loop_trial(header, found, card)
-    payload = {"payload_bytes": bare.point["payload_bytes"] or 4 * bare.point["threads"]}
-    return {"loop": bare, "loop with data": trial_at(header, {**bare.point, **payload})}
+def summary_of(path: Path) -> str:
+    return read_source(path).partition("\n")[0].removeprefix("// ")
 
 
-class _SpareWorkers:
-    """Workers that take the card in turn. Each hang ends one, so the next has started already."""
+def launch_of(path: Path) -> dict[str, Any]:
+    """What `check_kernel` needs, from a case's opening comments."""
+    text = read_source(path)
+    pattern = r"// launch: (\d+) blocks? of (\d+) threads(?:, (\d+) times)?(.*)"
+    ((grid, block, launches, rest),) = re.findall(pattern, text)
+    buffers = re.findall(r"(\w+), (\d+) words?", "".join(re.findall("// zero-filled.*", text)))
+    return {
+        "grid": int(grid),
+        "block": int(block),
+        "launches": int(launches or 1),
+        "dependent": "programmatic" in rest,
+        "args": {name: f"[{words}]" for name, words in buffers},
+    }
 
-    def __init__(self) -> None:
-        self._pool = ThreadPoolExecutor(_SPARE_WORKERS)
-        self._next = deque(self._pool.submit(self._start) for _ in range(_SPARE_WORKERS))
 
-    @staticmethod
-    def _start() -> Worker:
-        worker = Worker(uses_gpu=True)
-        worker.call(preload)  # imports, but makes no context
-        return worker
+@dataclass(frozen=True)
+class _Kernel:
+    """`expected` is what its mended twin leaves in each buffer, on the CPU."""
 
-    @property
-    def worker(self) -> Worker:
-        return self._next[0].result()
+    path: Path
+    binary: Path
+    entry: str
+    launch: dict[str, Any]
+    expected: list[np.ndarray]
 
-    def replace(self) -> None:
-        self._next.popleft().result().stop()
-        self._next.append(self._pool.submit(self._start))
 
-    def close(self) -> None:
-        for job in self._next:
-            job.result().stop()
+def _run_on_gpu(kernel: _Kernel, runs: int) -> int:
+    """How many runs left other results than the twin's."""
+    from ..run.gpu.common import cupy
+
+    cupy.cuda.set_allocator(None)  # a pool would hide the ends of the buffers from memcheck
+    device, launch, wrong = gpu(), kernel.launch, 0
+    function, on = device.load(kernel.binary).function(kernel.entry), device.stream()
+    pairs = [(device.allocate(each.nbytes), each) for each in kernel.expected]
+    shape, how = Shape(launch["grid"], launch["block"]), launch["dependent"] and "dependent"
+    for _ in range(runs):
+        for memory, expected in pairs:
+            device.zero(memory.ptr, expected.nbytes, on)
+        for _ in range(launch["launches"]):
+            function.launch(shape, [memory for memory, _ in pairs], on, how or "plain")
+        device.wait(on, 10)
+        wrong += any(device.read(m.ptr, "u1", e.nbytes).tobytes() != e.tobytes() for m, e in pairs)
+    return wrong
+
+
+def _plain_runs(kernel: _Kernel) -> Row:
+    try:
+        wrong = GPU_WORKER.call(_run_on_gpu, kernel, GPU_RUNS)
+    except KernelLost as lost:
+        GPU_WORKER.stop()
+        return {"catches": 1, "seen": "a hang" if lost.status == "hung" else "a trap or a fault"}
+    return {"catches": wrong, "seen": f"wrong in {wrong} of {GPU_RUNS}" if wrong else ""}
+
+
+def _sanitize(kernels: Sequence[_Kernel], tool: str) -> set[Path]:
+    """The files that the tool names. A fault ends the process, so another runs those after it."""
+    named: set[Path] = set()
+    while kernels:
+        command = ["compute-sanitizer", f"--tool={tool}", "--report-api-errors=no"]
+        done = subprocess.run(
+            [*command, "--print-limit=0", sys.executable, "-m", __name__],
+            input=pickle.dumps(kernels),
+            capture_output=True,
+            env=child_environment(),
+            timeout=_SANITIZER_DEADLINE_S,
+        )
+        output = done.stdout.decode(errors="replace")
+        if not (begun := output.count("next kernel")) or _TOOL_FAILED.search(output):
+            raise LabError(" ".join((output + done.stderr.decode()).replace("=", "").split())[:200])
+        named |= {kernel.path for kernel in kernels if f"{kernel.path.name}:" in output}
+        kernels = kernels[begun:]
+    return named
+
+
+def _sanitize_all(kernels: Sequence[_Kernel]) -> list[Row]:
+    """Runs in the GPU's worker, so that it waits for its turn on the card."""
+    try:
+        with ThreadPoolExecutor() as pool:
+            named = list(pool.map(lambda tool: _sanitize(kernels, tool), SANITIZER_TOOLS))
+    except (LabError, subprocess.TimeoutExpired) as error:
+        return [_skipped(f"compute-sanitizer did not run: {error}")] * len(kernels)
+    by_tool = dict(zip(SANITIZER_TOOLS, named, strict=True))
+    caught = ([tool for tool, paths in by_tool.items() if each.path in paths] for each in kernels)
+    return [{"catches": len(tools), "seen": ", ".join(tools)} for tools in caught]
+
+
+def _skipped(reason: str) -> Row:
+    return {"status": "skipped", "reason": reason}
+
+
+def _refusal(path: Path, card: Card) -> str:
+    if card.backend != "cuda":
+        return "these kernels need an NVIDIA card"
+    text = read_source(path)
+    least = 90 if _NEEDS_HOPPER.search(text) else 80 if "memcpy_async" in text else 0
+    return f"needs compute capability {least / 10}" if card.arch < least else ""
+
+
+def _compiled(path: Path, card: Card) -> _Kernel:
+    twin, launch = path.with_name(path.name.replace(".bad.", ".good.")), launch_of(path)
+    if not (mended := check_kernel(twin, schedules=1, **launch)):
+        raise LabError(f"{twin} does not pass: {mended.detail}")
+    (binary,) = build(card, Program(AS_NVCC_DOES + include_line(path), (path,), ("-lineinfo",)))
+    entry = prepare_kernel(path, **launch).plan[0].code.entry
+    return _Kernel(path, binary, entry, launch, list(mended.arrays.values()))
+
+
+def _on_cpu(path: Path) -> Row:
+    verdict = check_kernel(path, schedules=_SCHEDULES, **launch_of(path))
+    return {"catches": int(verdict.status == "violation"), "seen": verdict.kind}
 
 
 def measure(paths: Sequence[Path]) -> Iterator[Row]:
-    """For each header and check: the tries made, those that caught it, and what was seen.
-
-    The loop with data is run only where the plain loop did not hang or crash.
-    """
+    """A row for each kernel and check. `seen` says how the fault showed, if it did."""
     card = require_gpu()
-    GPU_WORKER.stop()  # the spare workers take its place, and a card may admit one process only
-    headers = [
-        header
-        for header in find(paths)
-        if card.backend in header.backends and header.min_arch <= card.arch
-    ]
-    with ThreadPoolExecutor(os.cpu_count()) as pool, closing(_SpareWorkers()) as spares:
-        checks = pool.map(lambda header: check_on_cpu(header, 0, _SCHEDULES), headers)
-        # All is compiled at once, so that the card need not wait for it.
-        build(card, *(p for h in headers for _, p in injected_programs(trials_on(h, card), card)))
-        found = [(h, v, _loops(h, v, card)) for h, v in zip(headers, checks, strict=True)]
-        build(card, *(trial_program(t) for *_, loops in found for t in loops.values()))
-        for header, on_cpu, loops in found:
-            on_gpu = check_on_gpu(header, card, 0, spares.worker)
-            if on_gpu.kind in ("hang", "crash"):
-                spares.replace()
-            outcomes: dict[str, tuple[int, int, str]] = {
-                v.checker: (1, int(v.status == "violation"), v.kind) for v in (on_cpu, on_gpu)
-            }
-            for check, trial in loops.items():
-                (binary,) = build(card, trial_program(trial))
-                outcomes[check] = spares.worker.call(timing_loop, trial, binary, LOOP_RUNS)
-                if outcomes[check][2] in ("hung", "failed"):
-                    spares.replace()
-                    break
-            for check, (tries, catches, note) in outcomes.items():
-                figures = {"tries": tries, "catches": catches, "note": note}
-                yield {"barrier": header.name, "check": check, **figures}
+    refusals = {path: _refusal(path, card) for path in paths}
+    with ThreadPoolExecutor(4) as pool:
+        on_cpu = pool.map(_on_cpu, paths)
+        kernels = list(
+            pool.map(lambda p: _compiled(p, card), [p for p in paths if not refusals[p]])
+        )
+    found = {(path, CPU): row for path, row in zip(paths, on_cpu, strict=True)}
+    found |= {(kernel.path, GPU): _plain_runs(kernel) for kernel in kernels}
+    sanitized = [_skipped("compute-sanitizer is not on the PATH")] * len(kernels)
+    if kernels and shutil.which("compute-sanitizer"):
+        GPU_WORKER.stop()  # a card may admit one process only
+        sanitized = GPU_WORKER.call(_sanitize_all, kernels, silence_s=10 * _SANITIZER_DEADLINE_S)
+    found |= {(each.path, SANITIZER): row for each, row in zip(kernels, sanitized, strict=True)}
+    for path in paths:
+        for check in (CPU, GPU, SANITIZER):
+            row = found.get((path, check)) or _skipped(refusals[path])
+            yield {"barrier": path.name.removesuffix(".bad.cu"), "check": check, **row}
+
+
+if __name__ == "__main__":
+    for each in pickle.load(sys.stdin.buffer):
+        print("next kernel", flush=True)
+        _run_on_gpu(each, 3)

@@ -1,5 +1,6 @@
 """`check_kernel`: one kernel, launched as its user says, under many schedules of the model."""
 
+import linecache
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -19,7 +20,7 @@ from ..exploring import SCHEDULES, Scenario, Usage, explore, zeros
 from ..model_bench import MODELLED_CARD
 from ..mutation import Mutation, mutate_plan
 from ..ptx import USUAL_ARCH, architectures
-from ..scenarios import Finding
+from ..scenarios import TIMED_OUT, Finding, Step
 from ..traces import finding_of
 from ..verdict import Verdict, listed, of_finding
 from .code import Buffer, Code, bind, choose_entry, ptx_parameters, source_name
@@ -105,7 +106,7 @@ class KernelRun(Scenario):
         if outcome.finding:
             raise finding_of(outcome.finding, self.path, outcome.printed)
         if outcome.timed_out and not self.has_late_peer:
-            raise Finding("trap", "a wait timed out, though no peer was very late")
+            raise Finding(TIMED_OUT, "")
         if not outcome.timed_out:
             self._compare(arrays, usage)
 
@@ -119,9 +120,7 @@ class KernelRun(Scenario):
                 continue
             key = id(each if each.contents is None else each.contents)
             if key not in placed:
-                array = (
-                    zeros(each.bytes) if each.contents is None else each.contents.copy()
-                )
+                array = zeros(each.bytes) if each.contents is None else each.contents.copy()
                 placed[key] = machine.buffer(each.name, array)
             if each.contents is not None:
                 arrays[each.name] = placed[key].array
@@ -197,18 +196,19 @@ class KernelCheck:
             run = self.plan[done.seed % len(self.plan)]
             late = "a very late peer" if run.has_late_peer else ""
             verdict = of_finding(name, "cpu", finding, str(stream), run.code.target, late)
-            return KernelVerdict(
-                **vars(verdict) | {"seed": done.seed, "notes": _advice(run, finding)}
-            )
+            told = {
+                "seed": done.seed,
+                "notes": _advice(run, finding),
+                "trace": _in_cell(run, finding),
+            }
+            return KernelVerdict(**vars(verdict) | told)
         ran = [self.plan[place] for place, usage in done.usage.items() if usage.schedules]
         if not ran:
-            return KernelVerdict(
-                name, "cpu", "not checked", next(iter(done.set_aside.values())).message
-            )
+            return KernelVerdict(name, "cpu", "not checked", done.why_nothing_ran)
         covered = f"for {listed(run.code.target for run in ran)}; {stream}"
         if any(run.has_late_peer for run in ran):
             covered += "; with a very late peer"
-        notes = [*self.notes]
+        notes = [*self.notes, *done.notes]
         for place, finding in done.set_aside.items():
             notes.append(
                 f"it was not checked for {self.plan[place].code.target}: {finding.message}"
@@ -217,11 +217,24 @@ class KernelCheck:
         if varying := sorted(set().union(*(names for _, names in results))):
             notes.append(f"what is left in {listed(varying)} depends on the schedule")
         detail = f"no violation in {done.schedules} schedule{'s' * (done.schedules != 1)}"
-        told = {"covered": covered, "notes": tuple(dict.fromkeys(notes)), "arrays": results[0][0]}
-        return KernelVerdict(name, "cpu", "pass", detail, **told)
+        facts = {"covered": covered, "notes": tuple(dict.fromkeys(notes)), "arrays": results[0][0]}
+        return KernelVerdict(name, "cpu", "pass", detail, **facts)
 
     def mutations(self, schedules: int = SCHEDULES) -> list[Mutation]:
         return mutate_plan(self.plan[0].code.name, self.plan[0].path, self.plan, schedules)
+
+
+def _in_cell(run: KernelRun, finding: Finding) -> tuple[Step, ...]:
+    """A notebook's cell is no file, and only this process has its lines."""
+
+    def placed(step: Step) -> Step:
+        file, _, line = step.where.rpartition(":")
+        if file != run.path.name or run.path.is_file():
+            return step
+        code = linecache.getline(str(run.path), int(line)).strip()
+        return replace(step, where=f"line {line}", code=code or step.code)
+
+    return tuple(map(placed, finding.steps))
 
 
 def _advice(run: KernelRun, finding: Finding) -> tuple[str, ...]:

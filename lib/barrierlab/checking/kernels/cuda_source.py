@@ -30,7 +30,7 @@ _SIGNATURE = "host/signature.cuh"
 _RUNS_ON_DEVICE = re.compile(r"\b__(global|device|constant|shared|managed)__\b")
 _RUNS_ON_HOST = re.compile(r"<<<|\bmain\s*\(|\bcuda(Malloc|Mem|Free|DeviceSync|Launch|Get[DEL])")
 _ERROR = re.compile(r"^(.*)\((\d+)\): (?:catastrophic )?error", re.MULTILINE)
-_AS_NVCC_DOES = "#include <cuda_device_runtime_api.h>\n"
+AS_NVCC_DOES = "#include <cuda_device_runtime_api.h>\n"
 _MOST_ATTEMPTS = 6
 # NVRTC has no standard library. libcu++ has these for device code, and the rest serve host code.
 _FROM_LIBCUDACXX = "array cassert cfloat climits cmath cstddef limits tuple type_traits utility"
@@ -142,7 +142,7 @@ class CudaSource:
         quoted = str(self.path).replace("\\", "\\\\").replace('"', '\\"')
         earlier = ""
         for _ in range(_MOST_ATTEMPTS):
-            text = f'{_AS_NVCC_DOES}#line 1 "{quoted}"\n{self._text}\n{tail}'
+            text = f'{AS_NVCC_DOES}#line 1 "{quoted}"\n{self._text}\n{tail}'
             try:
                 return compile_ptx(Program(text, (self.path,), self._options), arch)
             except CompileError as error:

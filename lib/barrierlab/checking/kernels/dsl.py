@@ -3,6 +3,7 @@
 import inspect
 import re
 import tempfile
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -29,12 +30,20 @@ extern "C" __device__ cudaError_t cudaCGSynchronize(unsigned long long, unsigned
 }
 """
 _GRID_SYNC_DECLARATION = re.compile(r"\.extern \.func[^;]*\bcudaCG[^;]*;")
+_TRITON_OPTIONS = (
+    "num_warps num_stages maxnreg debug enable_fp_fusion launch_pdl launch_cooperative_grid"
+)
 
 Values = Mapping[str, Any]
 
 
 def compile_kernel(
-    kernel: Any, arch: str, grid: tuple[int, ...], block: tuple[int, ...] | None, listed: Sequence[Any], named: Values
+    kernel: Any,
+    arch: str,
+    grid: tuple[int, ...],
+    block: tuple[int, ...] | None,
+    listed: Sequence[Any],
+    named: Values,
 ) -> Code:
     """`arch` is such as 90 or 90a."""
     number, maker = int(arch.rstrip("af")), type(kernel).__module__.partition(".")[0]
@@ -103,8 +112,7 @@ def _triton(
 
     while not isinstance(kernel, triton.JITFunction):  # an autotuner or heuristics wrap it
         kernel = kernel.fn
-    launch_options = ("num_warps", "num_stages", "launch_pdl", "launch_cooperative_grid", "debug")
-    options = {key: value for key, value in named.items() if key in launch_options}
+    options = {key: value for key, value in named.items() if key in _TRITON_OPTIONS.split()}
     if block:
         options.setdefault("num_warps", max(block[0] // 32, 1))
     given = _all_given(kernel.fn, listed, {k: v for k, v in named.items() if k not in options})
@@ -121,7 +129,8 @@ def _triton(
         if isinstance(value, np.ndarray) or (is_plain_int and value % 16 == 0):
             hints[index,] = [["tt.divisibility", 16]]
     source = triton.compiler.ASTSource(kernel, signature, constants, hints)
-    compiled = triton.compile(source, target=GPUTarget("cuda", arch, 32), options=options)
+    with warnings.catch_warnings(action="ignore"):  # its own launch will give them
+        compiled = triton.compile(source, target=GPUTarget("cuda", arch, 32), options=options)
     return _code(kernel.fn.__name__, compiled.asm["ptx"], given, compiled.metadata.shared)
 
 
@@ -172,7 +181,12 @@ def _numba_fields(name: str, value: Any) -> list[Argument]:
 
 
 def _cute(
-    kernel: Any, arch: int, grid: tuple[int, ...], block: tuple[int, ...] | None, listed: Sequence[Any], named: Values
+    kernel: Any,
+    arch: int,
+    grid: tuple[int, ...],
+    block: tuple[int, ...] | None,
+    listed: Sequence[Any],
+    named: Values,
 ) -> Code:
     """Each array becomes a row-major tensor of a static shape. The grid is compiled in too."""
     import cutlass
