@@ -30,22 +30,21 @@ class Tuned : public Slices<T, slice_length, block_limit> {
   struct State {
     Padded<Array<Slot, Base::max_pieces * Base::piece_length>> buffers[2];
     RoundsState<block_limit> rounds;
-    PollRouteState route;
+    u32 poll_cycles[block_limit];  // how long each block's last poll took
   };
 
   BL_DEVICE explicit Tuned(State* state, Threads threads = {}, Blocks blocks = {})
       : state_(state),
         threads_(threads),
         blocks_(blocks),
-        rounds_(&state->rounds, threads, blocks),
-        route_(&state->route, threads) {}
+        rounds_(&state->rounds, threads, blocks) {}
 
   // Optional, by every thread, once the previous kernel has ended. Starts the loads of the state
   // that the first round needs, so that other work can hide them.
   BL_DEVICE void prepare() {
     if (rounds_.has_started()) return;
     rounds_.prepare();
-    route_.prepare();
+    poll_cycles_ = state_->poll_cycles[blocks_.rank()];
   }
 
   BL_DEVICE void send(u32 element, const T& value) const {
@@ -53,19 +52,25 @@ class Tuned : public Slices<T, slice_length, block_limit> {
     own_slots(round)[element].write(Slot::of(value, round));
   }
 
-  // Ends the block's sends. Put loads that do not depend on the vector after this.
+  // Ends the block's sends, with a barrier among the threads. Loads that do not depend on the
+  // vector belong after it, where they cannot hold up a send.
   BL_DEVICE void flip() {
     if (threads_.rank() < padding()) send(slice_length + threads_.rank(), filler());
+    if (!rounds_.has_started()) {
+      prepare();
+      rounds_.start([&] { erase_old_sends(); });
+    }
+    sync_and_require_all(threads_);
     flipped_at_ = cycles();
-    if (!rounds_.has_started()) start();
     rounds_.advance();
     rounds_.save();
+    if (threads_.rank() == 0) state_->poll_cycles[blocks_.rank()] = poll_cycles_;
   }
 
   // Fills `vector`, which is aligned to 16 bytes, and ends with a barrier among the threads.
-  BL_DEVICE void receive(T* vector) const {
-    sync_and_require_all(threads_);  // nobody still reads the last round's vector
-    pause_since(flipped_at_, pause_);
+  BL_DEVICE void receive(T* vector) {
+    threads_.sync();  // nobody still reads the last round's vector
+    pause();
     if (pieces() <= threads_.size()) receive_in_batches<1>(vector);
     else if (pieces() <= 2 * threads_.size()) receive_in_batches<2>(vector);
     else receive_in_batches<max_laps>(vector);
@@ -74,9 +79,9 @@ class Tuned : public Slices<T, slice_length, block_limit> {
 
   // Instead, gives thread t pieces t, t + threads, and so on, which must cover the vector. Those
   // past its end are zeros. A barrier among the threads must come before the next send.
-  template <u32 laps> BL_DEVICE void receive(Piece (&mine)[laps]) const {
+  template <u32 laps> BL_DEVICE void receive(Piece (&mine)[laps]) {
     BL_REQUIRE(laps * threads_.size() >= pieces(), "the threads' pieces must cover the vector");
-    pause_since(flipped_at_, pause_);
+    pause();
     const auto received = await_pieces<laps>(threads_.rank());
     for (u32 lap = 0; lap < laps; ++lap) mine[lap] = received[lap];
   }
@@ -84,6 +89,7 @@ class Tuned : public Slices<T, slice_length, block_limit> {
  private:
   // The loads that a thread has in flight: enough for the longest vector and 256 threads, up to 8.
   static constexpr u32 max_laps = Base::max_pieces > 1024 ? 8 : 4;
+  static constexpr u32 max_poll_cycles = 2048;
 
   BL_DEVICE u32 pieces() const { return Base::pieces_of(blocks_.size()); }
   BL_DEVICE static T filler() { return from_pieces<T>(u64(0)); }
@@ -106,23 +112,26 @@ class Tuned : public Slices<T, slice_length, block_limit> {
       own_slots(2)[i].write({});
   }
 
-  BL_DEVICE void start() {
-    prepare();
-    rounds_.start([&] { erase_old_sends(); });
-    threads_.sync();  // every thread has read the saved round
-    route_.settle();
-    pause_ = uniform(route_.pause_cycles(blocks_.size() <= max_blocks_without_pause ? 0 : 8));
+  // An early poll costs a round trip, and slows the sends that it waits for. They take about half
+  // as long as a poll, and both are slower beside other traffic: so the last poll sets the pause.
+  BL_DEVICE void pause() const {
+    if (l2_partitions == 1 || blocks_.size() <= max_blocks_without_pause) return;
+    pause_since(flipped_at_, uniform(least(poll_cycles_, max_poll_cycles) * 8 / 16));
   }
 
-  template <u32 laps> BL_DEVICE Array<Piece, laps> await_pieces(u32 first) const {
+  template <u32 laps> BL_DEVICE Array<Piece, laps> await_pieces(u32 first) {
     const auto* tagged = reinterpret_cast<const Tagged<Piece, Word>*>(slots(rounds_.current()));
     const auto index = [&](u32 lap) { return first + lap * threads_.size(); };
-    return await_round<laps, Word>(
+    u32 polled_at;
+    const auto received = await_round<laps, Word>(
         rounds_.current(), [&](u32 lap) { return tagged + index(lap); },
-        [&](u32 lap) { return index(lap) < pieces(); }, from_pieces<Piece>(u64(0)));
+        [&](u32 lap) { return index(lap) < pieces(); }, from_pieces<Piece>(u64(0)),
+        [&] { polled_at = cycles(); });
+    poll_cycles_ = cycles() - polled_at;
+    return received;
   }
 
-  template <u32 laps> BL_DEVICE void receive_in_batches(T* vector) const {
+  template <u32 laps> BL_DEVICE void receive_in_batches(T* vector) {
     u32 batch = 0;
     do {
       const u32 first = unhoisted(batch + threads_.rank());
@@ -140,8 +149,7 @@ class Tuned : public Slices<T, slice_length, block_limit> {
   Threads threads_;
   Blocks blocks_;
   Rounds<block_limit, Threads, Blocks> rounds_;
-  PollRoute<Threads> route_;
-  u32 flipped_at_ = 0, pause_ = 0;
+  u32 flipped_at_ = 0, poll_cycles_ = 0;
 };
 
 template <class T, u32 slice_bytes> using TunedByBytes = Tuned<T, slice_bytes / sizeof(T)>;

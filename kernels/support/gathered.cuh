@@ -190,7 +190,7 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
     };
     const auto wants = [&](u32 lap) { return is_dealt(lap, length); };
     return fold_dealt<Combine>(
-        await_round<max_laps>(round, slot_of, wants, filler<Partial, Combine>()), length);
+        await_round<max_laps>(round, slot_of, wants, filler<Partial, Combine>(), [] {}), length);
   }
 
   BL_DEVICE void pass_on_group(u32 round) const {

@@ -85,15 +85,17 @@ BL_DEVICE void count_poll(Poll& poll) {
 }
 
 // By a whole warp. Each lane waits until the slots that it wants are from this round, and gets
-// their values, or else `unwanted`. All its loads are in flight together.
-template <u32 slots, class Word = u64, class T, class SlotOf, class Wants>
-BL_DEVICE Array<T, slots> await_round(u32 round, SlotOf slot_of, Wants wants, const T& unwanted) {
+// their values, or else `unwanted`. All its loads are in flight together, and then `polled` runs.
+template <u32 slots, class Word = u64, class T, class SlotOf, class Wants, class Polled>
+BL_DEVICE Array<T, slots> await_round(u32 round, SlotOf slot_of, Wants wants, const T& unwanted,
+                                      Polled polled) {
   Array<Tagged<T, Word>, slots> seen;
   for (auto& tagged : seen.at) tagged = Tagged<T, Word>::of(unwanted, round);
   for (Poll poll;;) {
 #pragma unroll
     for (u32 i = 0; i < slots; ++i)
       if (wants(i)) seen[i] = slot_of(i)->read();
+    polled();
     count_poll(poll);
     u32 mismatch = 0;
     for (const auto& tagged : seen.at) mismatch |= tagged.mismatch(round);
