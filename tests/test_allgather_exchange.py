@@ -77,8 +77,8 @@ def test_sixteen_bit_tags_and_the_round_wrap(wraps_at):
     machine, rng = Machine(module_of(built)), np.random.default_rng(0)
     calls = [(3, 32, rounds, any_bits(rng, (rounds, 3, 12), "u2")) for rounds in (1, 6)]
     execute(machine, calls[:1])
-    # The state is two buffers of 128 bytes, and then each block's round and the number of blocks.
-    saved = machine.variables["the_state"].array[256:280].view("u4")
+    # The state begins with each block's round and the number of blocks.
+    saved = machine.variables["the_state"].array[:24].view("u4")
     assert saved.tolist() == [1, 3] * 3
     saved[::2] = wraps_at - 3
     outcome, results = execute(machine, calls[1:])

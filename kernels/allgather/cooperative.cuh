@@ -28,7 +28,7 @@ class Cooperative : public Slices<T, slice_length, block_limit> {
   BL_DEVICE void prepare() {}
 
   BL_DEVICE void send(u32 element, const T& value) const {
-    state_->buffers[buffer_ ^ 1].value[block_rank() * slice_length + element] = value;
+    state_->buffers[buffer_ ^ 1].value[first_element_ + element] = value;
   }
 
   BL_DEVICE void flip() {
@@ -37,8 +37,10 @@ class Cooperative : public Slices<T, slice_length, block_limit> {
   }
 
   BL_DEVICE void receive(T* vector) {
+    const VectorCopy<T, slice_length> copy(vector, sent(), grid_blocks(), thread_rank(),
+                                           block_threads());
     wait(barrier_, 0);
-    copy_vector(vector, sent(), length(), thread_rank(), block_threads());
+    copy.run();
     sync_block();
   }
 
@@ -70,7 +72,7 @@ class Cooperative : public Slices<T, slice_length, block_limit> {
 
   State* state_;
   grid::Cooperative barrier_;
-  u32 buffer_ = 0;
+  u32 buffer_ = 0, first_element_ = pin(block_rank() * slice_length);
 };
 
 template <class T, u32 slice_bytes>

@@ -11,6 +11,7 @@
 #include "../support/poll_route.cuh"
 #include "../support/rounds.cuh"
 #include "../support/slices.cuh"
+#include "../support/slot_board.cuh"
 #include "../support/tagged.cuh"
 
 namespace bl::allgather {
@@ -24,72 +25,68 @@ class Tuned : public Slices<T, slice_length, block_limit> {
   using Base = Slices<T, slice_length, block_limit>;
   using Word = If<sizeof(T) == 2, u32, u64>;
   using Slot = Tagged<T, Word>;
+  using Board = SlotBoard<Base::max_pieces * Base::piece_length * sizeof(Slot)>;
 
  public:
   using Piece = typename Base::Piece;
   struct State {
-    Padded<Array<Slot, Base::max_pieces * Base::piece_length>> buffers[2];
     RoundsState<block_limit> rounds;
-    u32 poll_cycles[block_limit];  // how long each block's last poll took
+    PollRouteState route;
+    Board board;
   };
 
   BL_DEVICE explicit Tuned(State* state, Threads threads = {}, Blocks blocks = {})
-      : state_(state),
+      : board_(&state->board),
         threads_(threads),
         blocks_(blocks),
-        rounds_(&state->rounds, threads, blocks) {}
+        rounds_(&state->rounds, threads, blocks),
+        route_(&state->route, threads) {}
 
-  // Optional, by every thread, once the previous kernel has ended. Starts the loads of the state
-  // that the first round needs, so that other work can hide them.
+  // Optional, once the previous kernel has ended. Starts the loads of the state that the first
+  // round needs, so that other work can hide them.
   BL_DEVICE void prepare() {
-    if (rounds_.has_started()) return;
+    if (rounds_.is_prepared()) return;
     rounds_.prepare();
-    poll_cycles_ = state_->poll_cycles[blocks_.rank()];
+    route_.prepare();
   }
 
-  BL_DEVICE void send(u32 element, const T& value) const {
+  BL_DEVICE void send(u32 element, const T& value) {
+    prepare();
     const u32 round = rounds_.next();
-    own_slots(round)[element].write(Slot::of(value, round));
+    write(element, Slot::of(value, round), round);
   }
 
   // Ends the block's sends, with a barrier among the threads. Loads that do not depend on the
   // vector belong after it, where they cannot hold up a send.
   BL_DEVICE void flip() {
     if (threads_.rank() < padding()) send(slice_length + threads_.rank(), filler());
-    if (!rounds_.has_started()) {
-      prepare();
-      rounds_.start([&] { erase_old_sends(); });
-    }
-    sync_and_require_all(threads_);
+    if (!rounds_.has_started()) start();
+    threads_.sync();
     flipped_at_ = cycles();
     rounds_.advance();
-    rounds_.save();
-    if (threads_.rank() == 0) state_->poll_cycles[blocks_.rank()] = poll_cycles_;
   }
 
   // Fills `vector`, which is aligned to 16 bytes, and ends with a barrier among the threads.
   BL_DEVICE void receive(T* vector) {
-    threads_.sync();  // nobody still reads the last round's vector
-    pause();
-    if (pieces() <= threads_.size()) receive_in_batches<1>(vector);
-    else if (pieces() <= 2 * threads_.size()) receive_in_batches<2>(vector);
-    else receive_in_batches<max_laps>(vector);
+    if (pieces() <= threads_.size()) fill<1>(vector);
+    else if (pieces() <= 2 * threads_.size()) fill<2>(vector);
+    else if (max_laps == 4 || pieces() <= 4 * threads_.size()) fill<4>(vector);
+    else fill<max_laps>(vector);
     threads_.sync();
   }
 
   // Instead, gives thread t pieces t, t + threads, and so on, which must cover the vector. Those
   // past its end are zeros. A barrier among the threads must come before the next send.
   template <u32 laps> BL_DEVICE void receive(Piece (&mine)[laps]) {
-    BL_REQUIRE(laps * threads_.size() >= pieces(), "the threads' pieces must cover the vector");
-    pause();
-    const auto received = await_pieces<laps>(threads_.rank());
+    const auto received = await_first<laps>([&] {
+      BL_REQUIRE(laps * threads_.size() >= pieces(), "the threads' pieces must cover the vector");
+    });
     for (u32 lap = 0; lap < laps; ++lap) mine[lap] = received[lap];
   }
 
  private:
   // The loads that a thread has in flight: enough for the longest vector and 256 threads, up to 8.
   static constexpr u32 max_laps = Base::max_pieces > 1024 ? 8 : 4;
-  static constexpr u32 max_poll_cycles = 2048;
 
   BL_DEVICE u32 pieces() const { return Base::pieces_of(blocks_.size()); }
   BL_DEVICE static T filler() { return from_pieces<T>(u64(0)); }
@@ -100,56 +97,85 @@ class Tuned : public Slices<T, slice_length, block_limit> {
     return pieces() * Base::piece_length - blocks_.size() * slice_length;
   }
 
-  BL_DEVICE Slot* slots(u32 round) const { return state_->buffers[round % 2].value.at; }
-  BL_DEVICE Slot* own_slots(u32 round) const {
-    return slots(round) + blocks_.rank() * slice_length;
+  BL_DEVICE void write(u32 element, const Slot& sent, u32 round) const {
+    unsigned char* slot = board_->at((blocks_.rank() * slice_length + element) * sizeof(Slot), round);
+    for (u32 partition = 0; partition < l2_partitions; ++partition)
+      reinterpret_cast<Slot*>(in_partition(slot, partition))->write(sent);
   }
 
-  // The sends of round 1 have already replaced the other buffer.
-  BL_DEVICE void erase_old_sends() const {
+  BL_DEVICE void start() {
+    prepare();
+    // The sends of round 1 have already replaced the other buffer.
+    rounds_.start([&] {
 #pragma unroll 1
-    for (u32 i = unhoisted(threads_.rank()); i < slice_length + padding(); i += threads_.size())
-      own_slots(2)[i].write({});
+      for (u32 i = unhoisted(threads_.rank()); i < slice_length + padding(); i += threads_.size())
+        write(i, {}, 2);
+    });
+    route_.share();
+    threads_.sync();
+    pause_ = route_.take(blocks_.size() <= max_blocks_without_pause ? 0 : 6);
   }
 
-  // An early poll costs a round trip, and slows the sends that it waits for. They take about half
-  // as long as a poll, and both are slower beside other traffic: so the last poll sets the pause.
-  BL_DEVICE void pause() const {
-    if (l2_partitions == 1 || blocks_.size() <= max_blocks_without_pause) return;
-    pause_since(flipped_at_, uniform(least(poll_cycles_, max_poll_cycles) * 8 / 16));
-  }
-
-  template <u32 laps> BL_DEVICE Array<Piece, laps> await_pieces(u32 first) {
-    const auto* tagged = reinterpret_cast<const Tagged<Piece, Word>*>(slots(rounds_.current()));
-    const auto index = [&](u32 lap) { return first + lap * threads_.size(); };
-    u32 polled_at;
-    const auto received = await_round<laps, Word>(
-        rounds_.current(), [&](u32 lap) { return tagged + index(lap); },
-        [&](u32 lap) { return index(lap) < pieces(); }, from_pieces<Piece>(u64(0)),
-        [&] { polled_at = cycles(); });
-    poll_cycles_ = cycles() - polled_at;
-    return received;
-  }
-
-  template <u32 laps> BL_DEVICE void receive_in_batches(T* vector) {
-    u32 batch = 0;
-    do {
-      const u32 first = unhoisted(batch + threads_.rank());
-      const auto received = await_pieces<laps>(first);
+  // Waits for a thread's pieces, from number `first` on. Their places are worked out before the
+  // pause, and `meanwhile` is hidden by the first poll.
+  template <u32 laps, class Meanwhile>
+  BL_DEVICE Array<Piece, laps> await_pieces(u32 first, Meanwhile meanwhile) const {
+    using TaggedPiece = Tagged<Piece, Word>;
+    const u32 round = rounds_.current();
+    const unsigned char* board = board_->at(0, round);
+    u32 distances[laps];
 #pragma unroll
-      for (u32 lap = 0; lap < laps; ++lap) {
-        const u32 index = first + lap * threads_.size();
-        if (index < pieces()) Base::put(vector, blocks_.size(), index, received[lap]);
-      }
-      batch += laps * threads_.size();
-    } while (laps == max_laps && batch < pieces());
+    for (u32 lap = 0; lap < laps; ++lap) {
+      const u32 distance = Board::distance((first + lap * threads_.size()) * sizeof(TaggedPiece));
+      const u32 partition = route_.near_partition_of(board + distance);
+      distances[lap] = unhoisted(distance + partition * l2_page_bytes);
+    }
+    const auto slot_of = [&](u32 lap) {
+      return reinterpret_cast<const TaggedPiece*>(board + distances[lap]);
+    };
+    const auto wants = [&](u32 lap) { return first + lap * threads_.size() < pieces(); };
+    if (pause_ != 0)
+      while (cycles() - flipped_at_ < pause_) {}
+    Arrivals<Piece, laps, Word> arrivals;
+    arrivals.poll(round, slot_of, wants, from_pieces<Piece>(u64(0)));
+    meanwhile();
+    return arrivals.await(round, slot_of);
   }
 
-  State* state_;
+  template <u32 laps, class Meanwhile>
+  BL_DEVICE Array<Piece, laps> await_first(Meanwhile meanwhile) const {
+    return await_pieces<laps>(laps <= 2 ? threads_.rank() : unhoisted(threads_.rank()), [&] {
+      rounds_.save();
+      meanwhile();
+    });
+  }
+
+  template <u32 laps> BL_DEVICE void put_batch(T* vector, u32 first, Array<Piece, laps> got) const {
+#pragma unroll
+    for (u32 lap = 0; lap < laps; ++lap) {
+      const u32 index = first + lap * threads_.size();
+      if (index < pieces()) Base::put(vector, blocks_.size(), index, got[lap]);
+    }
+  }
+
+  template <u32 laps> BL_DEVICE void fill(T* vector) {
+    // After this barrier, nobody still reads the last round's vector.
+    put_batch(vector, threads_.rank(), await_first<laps>([&] { sync_and_require_all(threads_); }));
+    if constexpr (laps == max_laps) {
+#pragma unroll 1
+      for (u32 done = laps * threads_.size(); done < pieces(); done += laps * threads_.size()) {
+        const u32 first = unhoisted(done + threads_.rank());
+        put_batch(vector, first, await_pieces<laps>(first, [] {}));
+      }
+    }
+  }
+
+  Board* board_;
   Threads threads_;
   Blocks blocks_;
   Rounds<block_limit, Threads, Blocks> rounds_;
-  u32 flipped_at_ = 0, poll_cycles_ = 0;
+  PollRoute<Threads> route_;
+  u32 flipped_at_ = 0, pause_ = 0;
 };
 
 template <class T, u32 slice_bytes> using TunedByBytes = Tuned<T, slice_bytes / sizeof(T)>;

@@ -19,15 +19,17 @@ class LaunchAllgatherTrial : public VectorTrial<u32, workload::payload_bytes / 4
 
   // Ends the round before this one and begins this one.
   template <Mode mode, bool is_clocked = false> BL_DEVICE void step() {
-    const u32 round = run.first_round, length = run.participants * slice_length;
+    const u32 round = run.first_round;
+    const VectorCopy<u32, slice_length> copy(vector(), buffer(round - 1), run.participants,
+                                             thread_rank(), workload::threads);
+    u32* slice = buffer(round) + block_rank() * slice_length;
     Boundary::begin_step();
     if constexpr (is_clocked) mark_launch(run);
     if (mode != Mode::checked || round != 0) {
-      copy_vector(vector(), buffer(round - 1), length, thread_rank(), workload::threads);
+      copy.run();
       sync_block();
       use_vector<mode>(round - 1);
     }
-    u32* slice = buffer(round) + block_rank() * slice_length;
     make_slice<mode>(round, [&](u32 i, u32 value) { slice[i] = value; });
     finish();
   }

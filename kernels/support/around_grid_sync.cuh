@@ -19,7 +19,11 @@ template <class Partial, class Combine, u32 count> class AroundGridSync {
 
   // Returns the round.
   template <class Erase> BL_DEVICE u32 fold_block(const Array<Partial, count>& mine, Erase erase) {
-    if (!rounds_.has_started()) rounds_.start(erase);
+    if (!rounds_.has_started()) {
+      prepare();
+      fold_.set_up();
+      rounds_.start(erase);
+    }
     fold_.give(mine);
     threads_present_ = sync_and_count(WholeBlock{});
     return rounds_.advance();

@@ -12,8 +12,12 @@ namespace bl {
 // Another block barrier must come before the next `give`.
 template <class T, class Combine, u32 count = 1, class Threads = WholeBlock> class BlockFold {
  public:
-  // By every thread. Slots that nobody gives to hold the filler for good.
-  BL_DEVICE explicit BlockFold(Threads threads = {}) : threads_(threads) {
+  BL_DEVICE explicit BlockFold(Threads threads = {}) : threads_(threads) {}
+
+  // By every thread, before its first `give`. Slots that nobody gives to hold the filler for good.
+  BL_DEVICE void set_up() {
+    given_ = pin_shared(slots() + threads_.rank() / threads_per_value());
+    taken_ = pin_shared(slots() + lane_rank() * per_load);
     if constexpr (stores_every_value) {
 #pragma unroll 1
       for (u32 slot = given_values() + threads_.rank(); slot < capacity; slot += threads_.size())
@@ -25,11 +29,11 @@ template <class T, class Combine, u32 count = 1, class Threads = WholeBlock> cla
     if constexpr (!stores_every_value) {
       for (T& value : values.at) value = fold_lanes<Combine>(value, warp_size());
       if (lane_rank() == 0) store_all(values);
-    } else if (__builtin_expect(threads_.size() <= capacity, true)) {
-      store_all(values);
     } else {
-      for (T& value : values.at) value = four_lane_fold(value, Combine{}, 1);
-      if (threads_.rank() % 4 == 0) store_all(values);
+      const bool folds_four = threads_.size() > capacity;
+      if (folds_four)
+        for (T& value : values.at) value = four_lane_fold(value, Combine{}, 1);
+      if (!folds_four || threads_.rank() % 4 == 0) store_all(values);
     }
   }
 
@@ -73,8 +77,8 @@ template <class T, class Combine, u32 count = 1, class Threads = WholeBlock> cla
   }
 
   Threads threads_;
-  T* given_ = pin_shared(slots() + threads_.rank() / threads_per_value());
-  const T* taken_ = pin_shared(slots() + lane_rank() * per_load);
+  T* given_ = slots();
+  const T* taken_ = slots();
 };
 
 // Deals the elements out to a block's warps.

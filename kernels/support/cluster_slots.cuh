@@ -33,6 +33,7 @@ template <class Partial, class Combine, u32 count> class ClusterSlots {
   // A cluster barrier comes next. Slots that nobody sends to keep the filler, from round 0.
   BL_DEVICE explicit ClusterSlots(State* state) : slots_(state->slots) {
     sync_and_require_all(WholeBlock{});  // an earlier reduction may still be using the slots
+    fold_.set_up();
     const Slot empty = Slot::of(filler<Partial, Combine>(), 0);
     for (u32 i = thread_rank(); i < 2 * count * max_senders; i += block_threads()) {
       for (u32 w = 0; w < Slot::size; ++w)

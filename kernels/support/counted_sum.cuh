@@ -45,21 +45,21 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
     route_.prepare();
   }
 
+  // Between the add and the first poll there is only the pause. All else waits for that poll.
   BL_DEVICE Array<Bits, 1> combine(const Array<Bits, 1>& mine) {
-    const bool is_first = !rounds_.has_started();
-    if (is_first) plan_adds();
+    if (!rounds_.has_started()) start();
     const u32 round = rounds_.advance();
-    u64* word = in_buffer_of(round, own_word_);
     fold_.give(mine);
     threads_.sync();
+    u64 seen = 0;
     if (is_first_warp_) {
       const u64 share = u64(u32(fold_.total() >> piece_shift())) << count_bits | 1;
-      if (adds_) add<Scope::device>(word, share);
+      if (adds_) add<Scope::device>(own_word_, share);
+      pause();
+      seen = load<Scope::device>(watched_);
     }
     sync_and_require_all(threads_);
-    const u32 sent_at = cycles();
-    if (is_first) plan_polls();
-    if (is_first_warp_) await_shards(round, sent_at);
+    if (is_first_warp_) await_shards(round, seen);
     threads_.sync();
     return {{totals_.total(max_words)}};
   }
@@ -83,7 +83,7 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
 
     // In sixteenths of a round trip.
     BL_DEVICE u32 pause() const {
-      return blocks <= max_blocks_without_pause ? 0 : 8 + 2 * doublings();
+      return blocks <= max_blocks_without_pause ? 0 : 4 + 2 * doublings();
     }
   };
 
@@ -93,13 +93,10 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
   BL_DEVICE static u32 piece_shift() { return lane_rank() % pieces * 32; }
   BL_DEVICE static u32 lane_group() { return lane_rank() / pieces; }
 
-  BL_DEVICE unsigned char* counter(u32 shard, u32 copy) const {
-    const u32 page = copy * max_shards + shard, piece = lane_rank() % pieces;
-    return state_->board.at(page * (half_page_bytes + 2 * l2_line_bytes) + piece * sizeof(u64));
-  }
-
-  BL_DEVICE static u64* in_buffer_of(u32 round, unsigned char* word) {
-    return reinterpret_cast<u64*>(word + distance_to_buffer_of(round));
+  BL_DEVICE u64* counter(u32 shard, u32 copy, u32 round) const {
+    const u32 page = copy * max_shards + shard;
+    unsigned char* first = state_->board.at(page * (half_page_bytes + 2 * l2_line_bytes), round);
+    return reinterpret_cast<u64*>(first) + lane_rank() % pieces;
   }
 
   BL_DEVICE u64& last_seen(u32 round) const {
@@ -107,46 +104,51 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
   }
 
   // Each pair of lane groups adds to both partitions of one copy.
-  BL_DEVICE void plan_adds() {
+  BL_DEVICE void start() {
     prepare();
+    fold_.set_up();
     const Layout layout = this->layout();
     const u32 copy = lane_group() / l2_partitions, shard = layout.rank & (layout.shards() - 1);
+    is_first_warp_ = in_first_warp(threads_);
     adds_ = copy < layout.copies();
-    own_word_ = in_partition(counter(shard, copy % max_copies), lane_group() % l2_partitions);
+    own_word_ = in_partition(counter(shard, copy % max_copies, 0), lane_group() % l2_partitions);
     rounds_.start([&] {
       for (u32 round = 0; is_first_warp_ && round < 2; ++round) {
-        if (adds_) store<Scope::device>(in_buffer_of(round, own_word_), 0);
+        if (adds_) store<Scope::device>(own_word_, 0);
         if (layout.is_watching()) last_seen(round) = 0;
+        flip_buffer(own_word_);
       }
     });
+    if (rounds_.current() % 2 == 0) flip_buffer(own_word_);
+    route_.share();
   }
 
-  BL_DEVICE void plan_polls() {
+  // In the first round, working out what to watch takes the place of the pause.
+  BL_DEVICE void pause() {
+    if (pause_ == 0) return;
+    if (pause_ != unplanned_pause) return spin_for(pause_);
     const Layout layout = this->layout();
     const u32 shard = lane_group() & (layout.shards() - 1);
     const u32 copy = (layout.rank >> layout.shard_bits()) & (layout.copies() - 1);
-    unsigned char* word = counter(shard, copy);
-    members_ = layout.is_watching() ? layout.members(shard) : 0;
-    route_.settle();
+    u64* word = counter(shard, copy, rounds_.current());
+    pause_ = route_.take(layout.pause());
     watched_ = in_partition(word, route_.near_partition_of(word));
-    pause_ = uniform(route_.pause_cycles(layout.pause()));
+    members_ = layout.is_watching() ? layout.members(shard) : 0;
   }
 
-  BL_DEVICE void await_shards(u32 round, u32 sent_at) const {
+  BL_DEVICE void await_shards(u32 round, u64 seen) {
     const bool is_watching = members_ != 0;
-    const u64 before = is_watching ? last_seen(round) : 0;
+    const u64 goal = (is_watching ? last_seen(round) : 0) + members_;
     const u32 counted = is_watching ? ~0u >> (32 - count_bits) : 0;
     rounds_.save();
-    pause_since(sent_at, pause_);
-    const u64 goal = before + members_;
-    u64 seen;
-    for (Poll poll;; poll.failed(goal, seen)) {
-      seen = load<Scope::device>(in_buffer_of(round, watched_));
-      count_poll(poll);
-      if (warp_all((u32(seen ^ goal) & counted) == 0, warp_size())) break;
+    flip_buffer(own_word_);
+    for (Poll poll; !warp_all((u32(seen ^ goal) & counted) == 0, warp_size()); count_poll(poll)) {
+      poll.failed(goal, seen);
+      seen = load<Scope::device>(watched_);
     }
     totals_.give_by_lane(is_watching ? Bits((seen - goal) >> count_bits) << piece_shift() : 0);
     if (is_watching) last_seen(round) = seen;
+    flip_buffer(watched_);
   }
 
   State* state_;
@@ -156,10 +158,8 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
   PollRoute<Threads> route_;
   BlockFold<Bits, Plus, 1, Threads> fold_;
   WarpTotals<Bits, Plus, Threads> totals_;
-  bool is_first_warp_ = in_first_warp(threads_);
-  // The first round works these out while it waits for its loads.
-  unsigned char *own_word_ = nullptr, *watched_ = nullptr;
-  u32 adds_ = 0, members_ = 0, pause_ = 0;
+  u64 *own_word_ = nullptr, *watched_ = nullptr;  // both in this round's buffer
+  u32 is_first_warp_ = 0, adds_ = 0, members_ = 0, pause_ = unplanned_pause;
 };
 
 }  // namespace bl

@@ -1,5 +1,6 @@
 // Combining values within a warp, for any type and operator. Whole warps call these, and every lane
-// gets the result. A user's operator is applied in the order of the lanes, and to real values only.
+// gets the result. A user's operator is applied in the order of the lanes. So that no warp
+// diverges, it may also be applied to zeroed values, and that result is dropped.
 #pragma once
 
 #include "../platform/arithmetic.cuh"
@@ -10,6 +11,13 @@ namespace bl {
 template <class T> BL_DEVICE T shuffle_any(const T& value, u32 from_lane) {
   auto words = to_pieces<u32>(value);
   for (u32& word : words.at) word = shuffle(word, from_lane, warp_size());
+  return from_pieces<T>(words);
+}
+
+template <class T> BL_DEVICE T select(bool takes_first, const T& first, const T& second) {
+  auto words = to_pieces<u32>(second);
+  for (u32 w = 0; w < sizeof words / 4; ++w)
+    words[w] = takes_first ? to_pieces<u32>(first)[w] : words[w];
   return from_pieces<T>(words);
 }
 
@@ -24,10 +32,11 @@ template <class Combine, class T> BL_DEVICE T fold_lanes(T value, u32 lanes) {
   if constexpr (is_built_in<Combine>) {
     return warp_fold(value, Combine{});
   } else {
+#pragma unroll
     for (u32 distance = 1; distance < warp_size(); distance *= 2) {
       if (distance >= lanes) break;
-      const T later = shuffle_any(value, lane_rank() + distance);
-      if (lane_rank() + distance < lanes) value = Combine{}(value, later);
+      const T both = Combine{}(value, shuffle_any(value, lane_rank() + distance));
+      value = select(lanes == warp_size() || lane_rank() + distance < lanes, both, value);
     }
     return shuffle_any(value, 0);
   }

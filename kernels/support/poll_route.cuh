@@ -21,54 +21,56 @@ template <class Threads> class PollRoute {
 
   BL_DEVICE PollRoute(State* state, Threads threads) : state_(state), threads_(threads) {}
 
-  // By every thread, before the first round's sends. Starts the load, and does not wait for it.
+  // By any thread, before the first round's sends. Starts the load, and does not wait for it.
   BL_DEVICE void prepare() {
-    if (in_first_warp(threads_)) route_ = state_->probe.route();
+    if (threads_.rank() == 0) route_ = state_->probe.route();
   }
 
-  // By every thread, after those sends. An SM times its route once in a state's life.
-  // A block barrier must come between two objects' calls.
-  BL_DEVICE void settle() {
-    if constexpr (l2_partitions == 1) return;
-    Shared& shared = block_shared<Shared>();
-    if (threads_.rank() == 0) {
-      while (__builtin_expect(!route_.settled(), false)) {
-        const u32 line = unhoisted(sm_id()) % lines_per_page;
-        route_ = state_->probe.refine(route_, quiet_page() + line * l2_line_bytes / sizeof(u64));
-      }
-      shared.bits = route_.bits;
+  // By every thread, before the first round's block barrier. An SM times its route only once in a
+  // state's life.
+  BL_DEVICE void share() {
+    if (l2_partitions == 1 || !in_first_warp(threads_)) return;
+    // The whole warp probes, or ptxas would treat all later code as divergent.
+    for (route_.bits = uniform(route_.bits); !route_.settled(); route_.bits = uniform(route_.bits)) {
+      const u32 line = unhoisted(sm_id()) % lines_per_page;
+      route_ = state_->probe.refine(route_, quiet_page() + line * words_per_line + lane_rank());
     }
-    threads_.sync();
-    route_.bits = shared.bits;
+    if (lane_rank() == 0) block_shared<Shared>().bits = route_.bits;
   }
 
-  // For a word of MirroredMemory in the same state, given by its copy in partition 0.
-  BL_DEVICE u32 near_partition_of(const void* word) const {
+  // By whole warps, between that barrier and the next. Returns a pause of so many sixteenths of a
+  // round trip to the far partition, in cycles.
+  BL_DEVICE u32 take(u32 sixteenths) {
     if constexpr (l2_partitions == 1) return 0;
-    const u32 apart = u32(reinterpret_cast<u64>(word) ^ reinterpret_cast<u64>(quiet_page()));
-    return route_.near_partition() ^ count_ones(apart & partition_bits) % 2;
+    const L2Route route{block_shared<Shared>().bits};
+    swaps_ = route.near_partition() + swaps_of(quiet_page());
+    return route.far_cycles() * sixteenths / 16;
   }
 
-  // The length of a pause, given in sixteenths of a round trip to the far partition.
-  BL_DEVICE u32 pause_cycles(u32 sixteenths) const { return route_.far_cycles() * sixteenths / 16; }
+  // After `take`, for a word of MirroredMemory in the same state, given by its copy in partition 0.
+  BL_DEVICE u32 near_partition_of(const void* word) const {
+    return (swaps_ + swaps_of(word)) % l2_partitions;
+  }
 
  private:
   static constexpr u32 lines_per_page = l2_page_bytes / l2_line_bytes;
+  static constexpr u32 words_per_line = l2_line_bytes / sizeof(u32);
   // Within 2 MiB on Hopper, each of these address bits swaps the partitions of a pair of pages.
   static constexpr u32 partition_bits = 1 << 13 | 1 << 16 | 1 << 17 | 1 << 19;
   struct Shared { u32 bits; };
 
-  BL_DEVICE u64* quiet_page() const { return state_->quiet.template at<u64>(0); }
+  BL_DEVICE u32* quiet_page() const { return state_->quiet.template at<u32>(0); }
+  BL_DEVICE static u32 swaps_of(const void* word) {
+    return count_ones(u32(reinterpret_cast<u64>(word)) & partition_bits);
+  }
 
   State* state_;
   Threads threads_;
   L2Route route_;
+  u32 swaps_ = 0;
 };
 
-// Waits until `duration` cycles have passed since the clock read `start`.
-BL_DEVICE void pause_since(u32 start, u32 duration) {
-  if (duration == 0) return;
-  while (cycles() - start < duration) {}
-}
+// In place of the length of a pause that has yet to be worked out.
+constexpr u32 unplanned_pause = ~0u;
 
 }  // namespace bl

@@ -41,7 +41,7 @@ template <u32 max_blocks, class Threads, class Blocks> class Rounds {
     stage_ = read;
   }
 
-  BL_DEVICE bool has_started() const { return __builtin_expect(stage_ == started, true); }
+  BL_DEVICE bool has_started() const { return stage_ == started; }
   BL_DEVICE u32 current() const { return saved_.round; }
 
   // By any thread, for a send that may come before `start`.
@@ -55,7 +55,7 @@ template <u32 max_blocks, class Threads, class Blocks> class Rounds {
   template <class Erase> BL_DEVICE void start(Erase erase) {
     prepare();
     stage_ = started;
-    if (__builtin_expect(saved_.blocks == blocks_.size(), true)) return;
+    if (saved_.blocks == blocks_.size()) return;
     const u32 blocks = unhoisted(blocks_.size()), rank = unhoisted(blocks_.rank());
     BL_REQUIRE(blocks <= max_blocks, "more blocks take part than the state has room for");
     saved_ = {0, blocks_.size()};

@@ -1,6 +1,7 @@
 // What the all-gathers share: a vector of one slice per block, which threads take in pieces.
 #pragma once
 
+#include "../platform/pin.cuh"
 #include "values.cuh"
 
 namespace bl {
@@ -39,35 +40,52 @@ template <class T, u32 elements_per_block, u32 block_limit> struct Slices {
   }
 };
 
-template <u32 laps, class Chunk>
-BL_DEVICE void copy_at_once(Chunk* to, const Chunk* from, u32 first, u32 end, u32 stride) {
-  Chunk chunks[laps];
-#pragma unroll
-  for (u32 lap = 0; lap < laps; ++lap)
-    if (first + lap * stride < end) chunks[lap] = from[first + lap * stride];
-#pragma unroll
-  for (u32 lap = 0; lap < laps; ++lap)
-    if (first + lap * stride < end) to[first + lap * stride] = chunks[lap];
-}
+// A thread's share of copying a vector of slices, between places that are aligned to 16 bytes.
+// It is planned before the vector is ready, so that only loads and stores remain.
+template <class T, u32 slice_length> class VectorCopy {
+ public:
+  // By whole warps.
+  BL_DEVICE VectorCopy(T* to, const T* from, u32 slices, u32 thread, u32 threads)
+      : to_(reinterpret_cast<Chunk*>(to) + thread),
+        from_(pin_pointer(reinterpret_cast<const Chunk*>(from) + thread)),
+        left_(pin(slices * slice_length - thread * per_chunk)),
+        threads_(threads),
+        needs_batches_(slices * slice_length > threads * per_chunk) {}
 
-// By `threads` threads, between places that are aligned to 16 bytes. A thread has up to four
-// 16-byte loads in flight.
-template <class T>
-BL_DEVICE void copy_vector(T* to, const T* from, u32 length, u32 thread, u32 threads) {
-  constexpr u32 per_chunk = 16 / sizeof(T);
-  struct alignas(16) Chunk { T elements[per_chunk]; };
-  Chunk* chunks_to = reinterpret_cast<Chunk*>(to);
-  const Chunk* chunks_from = reinterpret_cast<const Chunk*>(from);
-  const u32 chunks = length / per_chunk;
-  if (chunks <= threads) {
-    copy_at_once<1>(chunks_to, chunks_from, thread, chunks, threads);
-  } else {
+  BL_DEVICE void run() const {
+    if (!needs_batches_) return copy<1>(0);
 #pragma unroll 1
-    for (u32 first = thread; first < chunks; first += 4 * threads)
-      copy_at_once<4>(chunks_to, chunks_from, first, chunks, threads);
+    for (u32 first = 0; i32(first * per_chunk) < left_; first += 4 * threads_) copy<4>(first);
   }
-  const u32 last = chunks * per_chunk + thread;
-  if (last < length) to[last] = from[last];
-}
+
+ private:
+  static constexpr u32 per_chunk = 16 / sizeof(T);
+  struct alignas(16) Chunk { T elements[per_chunk]; };
+
+  // The source is padded to whole chunks, but the destination may end inside one.
+  template <u32 laps> BL_DEVICE void copy(u32 first) const {
+    const auto left_at = [&](u32 lap) { return left_ - i32((first + lap * threads_) * per_chunk); };
+    Chunk chunks[laps];
+#pragma unroll
+    for (u32 lap = 0; lap < laps; ++lap)
+      if (left_at(lap) > 0) chunks[lap] = from_[first + lap * threads_];
+#pragma unroll
+    for (u32 lap = 0; lap < laps; ++lap) {
+      Chunk& to = to_[first + lap * threads_];
+      if (left_at(lap) >= i32(per_chunk)) {
+        to = chunks[lap];
+      } else if constexpr (slice_length % per_chunk != 0) {
+        for (u32 i = 0; i < per_chunk; ++i)
+          if (i32(i) < left_at(lap)) to.elements[i] = chunks[lap].elements[i];
+      }
+    }
+  }
+
+  Chunk* to_;
+  const Chunk* from_;
+  i32 left_;
+  u32 threads_;
+  bool needs_batches_;
+};
 
 }  // namespace bl

@@ -10,17 +10,24 @@ constexpr u32 half_page_bytes = l2_page_bytes / 2;
 
 BL_DEVICE u32 distance_to_buffer_of(u32 round) { return round % 2 * half_page_bytes; }
 
-// How far the slot at `offset` lies from the first. Offsets with no bit in common add up.
-BL_DEVICE u32 distance_to_slot(u32 offset) {
-  return offset / half_page_bytes * 2 * l2_page_bytes + offset % half_page_bytes;
+// Moves a pointer to a slot from one round's buffer to the next round's.
+template <class T> BL_DEVICE void flip_buffer(T*& slot) {
+  slot = reinterpret_cast<T*>(reinterpret_cast<u64>(slot) ^ half_page_bytes);
 }
 
-template <u32 bytes> struct SlotBoard {
-  MirroredMemory<(bytes + half_page_bytes - 1) / half_page_bytes * l2_page_bytes> memory;
+// There are `planes` boards of `bytes` each, interleaved, so that all start close together.
+template <u32 bytes, u32 planes = 1> struct SlotBoard {
+  static constexpr u32 plane_distance = 2 * l2_page_bytes;
+  MirroredMemory<(bytes + half_page_bytes - 1) / half_page_bytes * planes * l2_page_bytes> memory;
 
-  // Returns the slot for even rounds, in partition 0.
-  BL_DEVICE unsigned char* at(u32 offset) {
-    return memory.template at<unsigned char>(0) + distance_to_slot(offset);
+  // How far the slot at `offset` lies from the first. Offsets with no bit in common add up.
+  BL_DEVICE static u32 distance(u32 offset) {
+    return offset / half_page_bytes * planes * plane_distance + offset % half_page_bytes;
+  }
+
+  // Returns the slot in the first plane and in partition 0.
+  BL_DEVICE unsigned char* at(u32 offset, u32 round) {
+    return memory.template at<unsigned char>(0) + (distance(offset) + distance_to_buffer_of(round));
   }
 };
 

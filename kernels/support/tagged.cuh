@@ -65,9 +65,13 @@ template <class T, class Word = u64> class Tagged {
     }
   }
 
-  // The same for a slot that many poll: an atomic gets past their loads far sooner than a store.
-  BL_DEVICE void write_past_polls(const Tagged& sent) {
-    for (u32 w = 0; w < size; ++w) swap<Scope::device>(words + w, sent.words[w]);
+  // The same for a slot that many poll: a reduction gets past their loads far sooner than a store.
+  // The later round is the larger word, except where the count has just wrapped.
+  BL_DEVICE void write_past_polls(const Tagged& sent, u32 round, bool is_wanted) {
+    const bool raises = is_wanted && round >= 2, stores = is_wanted && round < 2;
+    if (raises)
+      for (u32 w = 0; w < size; ++w) raise_to<Scope::device>(words + w, sent.words[w]);
+    if (stores) write(sent);
   }
 
   // By the slot's writer. Leaves no word that a round after this one could take for its own.
@@ -84,27 +88,42 @@ BL_DEVICE void count_poll(Poll& poll) {
   });
 }
 
-// By a whole warp. Each lane waits until the slots that it wants are from this round, and gets
-// their values, or else `unwanted`. All its loads are in flight together, and then `polled` runs.
-template <u32 slots, class Word = u64, class T, class SlotOf, class Wants, class Polled>
-BL_DEVICE Array<T, slots> await_round(u32 round, SlotOf slot_of, Wants wants, const T& unwanted,
-                                      Polled polled) {
-  Array<Tagged<T, Word>, slots> seen;
-  for (auto& tagged : seen.at) tagged = Tagged<T, Word>::of(unwanted, round);
-  for (Poll poll;;) {
+// A lane's wait for up to `slots` slots. `slot_of(i)` returns the address of each. Whatever comes
+// between `poll` and `await` is hidden by the loads.
+template <class T, u32 slots, class Word = u64> class Arrivals {
+ public:
+  // Starts a load of each slot that the lane wants. The others count as holding `unwanted`.
+  template <class SlotOf, class Wants>
+  BL_DEVICE void poll(u32 round, SlotOf slot_of, Wants wants, const T& unwanted) {
 #pragma unroll
-    for (u32 i = 0; i < slots; ++i)
-      if (wants(i)) seen[i] = slot_of(i)->read();
-    polled();
-    count_poll(poll);
-    u32 mismatch = 0;
-    for (const auto& tagged : seen.at) mismatch |= tagged.mismatch(round);
-    if (warp_all(mismatch == 0, warp_size())) break;
-    poll.failed(round, round ^ mismatch);
+    for (u32 i = 0; i < slots; ++i) {
+      seen_[i] = Tagged<T, Word>::of(unwanted, round);
+      if (wants(i)) seen_[i] = slot_of(i)->read();
+    }
   }
-  Array<T, slots> values;
-  for (u32 i = 0; i < slots; ++i) values[i] = seen[i].value();
-  return values;
-}
+
+  // By a whole warp. Polls again for what is missing, until every slot is from this round.
+  template <class SlotOf> BL_DEVICE Array<T, slots> await(u32 round, SlotOf slot_of) {
+    for (Poll poll; !warp_all(mismatch(round) == 0, warp_size());) {
+      poll.failed(round, round ^ mismatch(round));
+#pragma unroll
+      for (u32 i = 0; i < slots; ++i)
+        if (seen_[i].mismatch(round) != 0) seen_[i] = slot_of(i)->read();
+      count_poll(poll);
+    }
+    Array<T, slots> values;
+    for (u32 i = 0; i < slots; ++i) values[i] = seen_[i].value();
+    return values;
+  }
+
+ private:
+  BL_DEVICE u32 mismatch(u32 round) const {
+    u32 differing = 0;
+    for (const auto& tagged : seen_.at) differing |= tagged.mismatch(round);
+    return differing;
+  }
+
+  Array<Tagged<T, Word>, slots> seen_;
+};
 
 }  // namespace bl

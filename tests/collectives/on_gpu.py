@@ -7,7 +7,7 @@ from barrierlab.run.gpu import gpu
 from barrierlab.spec.card import Shape
 
 
-def launch_in_turn(built, calls, mode):
+def launch_in_turn(built, calls, mode="plain"):
     module = gpu().load(built)
     state, results = np.uint64(module.address("the_state")), []
     for blocks, threads, count, values in calls:

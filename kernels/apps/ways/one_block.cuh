@@ -15,7 +15,7 @@ struct OnOneBlock {
   template <class T> class Sum {
    public:
     struct State {};
-    BL_DEVICE explicit Sum(State*) {}
+    BL_DEVICE explicit Sum(State*) { fold_.set_up(); }
 
     BL_DEVICE T reduce(T mine) {
       fold_.give({{mine}});

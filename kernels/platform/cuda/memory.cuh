@@ -83,6 +83,14 @@ BL_DEVICE void store(T* word, Same<T> value) {
 #undef BL_EMIT
 }
 
+// A relaxed unsigned maximum that returns nothing.
+template <Scope scope, class T> BL_DEVICE void raise_to(T* word, Same<T> value) {
+  inject_delay();
+#define BL_EMIT(qualifiers, space) BL_AT_WIDTH(BL_WRITE, "red" qualifiers space ".max.u")
+  BL_WITH_SCOPE(".relaxed", scope, BL_EMIT)
+#undef BL_EMIT
+}
+
 // Returns nothing, so the thread does not wait for it. It cannot begin an acquire pattern.
 template <Scope scope, Order order = Order::relaxed, class T>
 BL_DEVICE void add(T* word, Same<T> value) {

@@ -56,6 +56,11 @@ BL_DEVICE T fetch_add(T* word, Same<T> value) {
   return __hip_atomic_fetch_add(word, value, amd::order_of<order>, amd::scope_of<scope>);
 }
 
+template <Scope scope, class T> BL_DEVICE void raise_to(T* word, Same<T> value) {
+  inject_delay();
+  __hip_atomic_fetch_max(word, value, __ATOMIC_RELAXED, amd::scope_of<scope>);
+}
+
 template <Scope scope, Order order = Order::relaxed, class T>
 BL_DEVICE void add(T* word, Same<T> value) {
   fetch_add<scope, order>(word, value);
