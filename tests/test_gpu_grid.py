@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+from collectives.on_gpu import launch_in_turn
 from grid import programs
-from tuned import launches as in_worker
 
 from barrierlab.run.compiler import build
 from barrierlab.run.hardware import require_gpu
@@ -17,7 +17,7 @@ def assert_turns(program, calls):
     """Each call is blocks, threads and values. All of them share one state."""
     (built,) = build(require_gpu(), program)
     sized = [(blocks, threads, values.size, values) for blocks, threads, values in calls]
-    results = GPU_WORKER.call(in_worker.launches, built, sized)
+    results = GPU_WORKER.call(launch_in_turn, built, sized)
     for (*_, values), result in zip(calls, results, strict=True):
         np.testing.assert_array_equal(result, programs.turned(values))
 

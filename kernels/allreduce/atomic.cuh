@@ -4,7 +4,7 @@
 // backends: cuda hip
 // min_arch: sm_75
 // participants: 1..8192
-// tunables: dtype=float32|float64|float32x2|float32x8, op=sum
+// tunables: dtype=float32|float64|float32x2|float32x8
 // launch: cooperative
 #pragma once
 
@@ -13,6 +13,6 @@
 
 namespace bl::allreduce {
 
-template <class T = float32, Operation op = sum> using Atomic = Reduction<T, op, ByAtomics>;
+template <class T = float32> using Atomic = Reduction<T, sum, ByAtomics>;
 
 }  // namespace bl::allreduce

@@ -30,14 +30,17 @@ template <class Barrier> class AllreduceTrial : public BlocksTrial {
   }
 
   template <Mode mode> BL_DEVICE void round(u32 round) {
-    if constexpr (mode == Mode::checked) return check(round);
-    if constexpr (mode == Mode::loaded) skew(block_rank(), round);
-    // Each value waits for the result before it, as in a solver, so rounds cannot overlap.
-    for (u32 i = 0; i < Shape::count; ++i) {
-      Element& given = Shape::at(last_, i);
-      given = element(number_of(given) == Number(0) ? 2 : 1, 0);
+    if constexpr (mode == Mode::checked) {
+      check(round);
+    } else {
+      if constexpr (mode == Mode::loaded) skew(block_rank(), round);
+      // Each value waits for the result before it, as in a solver, so rounds cannot overlap.
+      for (u32 i = 0; i < Shape::count; ++i) {
+        Element& given = Shape::at(last_, i);
+        given = element(number_of(given) == Number(0) ? 2 : 1, 0);
+      }
+      last_ = barrier_.reduce(last_);
     }
-    last_ = barrier_.reduce(last_);
   }
 
   BL_DEVICE void finish() {
