@@ -1,45 +1,55 @@
-"""The applications compile, cover their problems, and on a GPU give their references' answers."""
+"""The applications compile, cover their problems, have no races and give NumPy's answers."""
 
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
+import fake_gpu
 import numpy as np
+import pandas as pd
 import pytest
 from fake_gpu import CARDS
 
 import barrierlab as bl
-from barrierlab.experiments.applications import decode, lstm, softmax, solvers
+from barrierlab.experiments.applications import decode, headline, lstm, pytorch, softmax, solvers
 from barrierlab.experiments.applications.solvers.fields import Fields
-from barrierlab.experiments.applications.solvers.layouts import choices
 from barrierlab.experiments.applications.timing import compare_contenders
 from barrierlab.experiments.applications.variants import build_all
+from barrierlab.run.compiler import build
 from barrierlab.run.hardware import require_gpu
+from barrierlab.run.programs import program_of
 from barrierlab.spec.errors import LabError
 
 
-def variants_of(found):
-    return {name: each for name, each in found.items() if not isinstance(each, str)}
+def variants_of(choices):
+    return {name: each for name, each in choices.items() if not isinstance(each, str)}
 
 
-@pytest.mark.parametrize(
-    ("card", "dtype"), [("turing", "float64"), ("hopper", "float32"), ("amd", "float32")]
-)
-def test_every_solver_compiles_for_every_contender(card, dtype):
+@pytest.mark.parametrize("card", ["turing", "hopper", "amd"])
+def test_every_kind_of_kernel_compiles(card):
+    card = CARDS[card]
     problems = [
-        {name: each[:1] for name, each in variants_of(choices(*field, CARDS[card])).items()}
-        for field in (("cg", dtype, 64), ("heat", dtype, 64), ("cg", dtype, 4096))
+        solvers.choices("cg", "float32", 64, card),
+        solvers.choices("heat", "float64", 64, card),
+        decode.choices(512, card),
+        lstm.choices(256 if card.sm_count < 64 else 512, card),
+        softmax.choices(1000, card),
     ]
-    assert {*problems[0]} >= {"tuned", "grid.sync", "one block"}
-    for kernel, binary in build_all(problems, CARDS[card]).items():
-        assert kernel.encode() in binary.read_bytes()
+    variants = [each[-1] for choices in problems for each in variants_of(choices).values()]
+    assert {"Decode", "Softmax", "ResidentCg", "ResidentHeat"} <= {v.template for v in variants}
+    # One program reads the headers once.
+    headers = dict.fromkeys(chain(*(each.headers for each in variants), ["apps/entry.cuh"]))
+    body = "".join(each.entry_point() for each in variants)
+    options = ["-default-device"] if card.backend == "cuda" else []
+    (binary,) = build(card, program_of(*headers, body=body, options=options))
+    assert all(each.kernel.encode() in binary.read_bytes() for each in variants)
 
 
 @pytest.mark.parametrize("card", CARDS.values())
 @pytest.mark.parametrize("application", solvers.SOLVERS)
 def test_every_thread_has_a_patch_and_grid_sync_has_our_choices(application, card):
     for side in solvers.SIDES:
-        found = variants_of(choices(application, "float32", side, card))
+        found = variants_of(solvers.choices(application, "float32", side, card))
         shapes = {name: {each.shape for each in variants} for name, variants in found.items()}
         assert shapes["tuned"] == shapes["grid.sync"] != set()
         assert shapes.get("tuned cluster") == shapes.get("cluster.sync")
@@ -48,6 +58,19 @@ def test_every_thread_has_a_patch_and_grid_sync_has_our_choices(application, car
             _, rows, columns = each.arguments
             covered = each.shape.blocks * each.shape.threads * rows * columns
             assert covered <= side**2 if each.any_grid_size else covered == side**2
+
+
+@pytest.mark.parametrize("card", CARDS.values())
+def test_a_layout_has_whole_warps_and_at_most_one_block_per_sm(card):
+    lengths = np.random.default_rng(0).integers(1, softmax.LENGTHS[-1], 20) >> np.arange(20)
+    sizes = {decode: decode.WIDTHS, lstm: lstm.UNITS, softmax: [1, *map(int, lengths + 1)]}
+    for application, valid in sizes.items():
+        for size in valid:
+            choices = application.choices(size, card)
+            assert all(choices.values()) and {"tuned", "grid.sync"} <= {*choices}
+            for each in chain(*variants_of(choices).values()):
+                assert each.shape.threads % card.warp_size == 0
+                assert each.shape.blocks <= card.sm_count
 
 
 @pytest.mark.parametrize(
@@ -63,6 +86,31 @@ def test_every_thread_has_a_patch_and_grid_sync_has_our_choices(application, car
 def test_a_bad_problem_is_refused(measure, cause):
     with pytest.raises(LabError, match=cause):
         next(measure())
+
+
+def test_what_cannot_run_is_skipped_with_the_reason(monkeypatch):
+    fake_gpu.install(monkeypatch, "amd")
+    monkeypatch.setattr(pytorch, "find_spec", lambda name: None)
+    rows = [*softmax.measure([131072]), *lstm.measure([4096])]
+    assert {(row["application"], row["barrier"]): row.get("reason") for row in rows} == {
+        ("softmax", "tuned"): None,
+        ("softmax", "grid.sync"): None,
+        ("softmax", "graph"): "needs a graph, which CuPy cannot capture on ROCm",
+        ("softmax", "PyTorch"): "needs PyTorch, which is not installed",
+        ("softmax", "torch.compile"): "needs PyTorch, which is not installed",
+        ("lstm", "MIOpen"): "needs PyTorch, which is not installed",
+        ("lstm", "tuned"): "the weights do not fit in the card's registers",
+        ("lstm", "grid.sync"): "the weights do not fit in the card's registers",
+    }
+
+
+def test_the_headline_takes_the_fastest_rival_that_is_not_ours():
+    ns = {"tuned": 100.0, "tuned cluster": 50, "graph": 90, "grid.sync": 200, "PyTorch": 400}
+    table = pd.DataFrame({"barrier": [*ns], "median_ns": ns.values(), "layout": [*"abcde"]})
+    table = table.assign(application="softmax", width=131072, status="ok")
+    (row,) = headline(table).to_dict("records")
+    assert (row["baseline"], row["ratio"]) == ("graph", 0.9)
+    assert (row["library"], row["library_ratio"]) == ("PyTorch", 4)
 
 
 def check(name, *arguments, **launch):
@@ -106,7 +154,24 @@ def test_bfloat16_rounds_to_nearest_even():
 
 @pytest.mark.gpu
 def test_a_wrong_answer_gets_no_time():
-    heat = {"tuned": choices("heat", "float32", 64, require_gpu())["tuned"][:1]}
+    heat = {"tuned": solvers.choices("heat", "float32", 64, require_gpu())["tuned"][:1]}
     cg = Fields, ("cg", "float32", 64)
     (row,) = compare_contenders({}, cg, heat, build_all([heat], require_gpu()), {})
     assert row["status"] == "failed" and "is off by" in row["reason"]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    "measure",
+    [
+        partial(solvers.measure, solvers.SOLVERS, [128], ["float64"]),
+        partial(decode.measure, [768]),
+        partial(lstm.measure, [256]),
+        partial(softmax.measure, [5001]),
+    ],
+)
+def test_every_layout_gives_the_reference_answer(measure, monkeypatch):
+    monkeypatch.setattr(pytorch, "find_spec", lambda name: None)  # it is slow to start
+    rows = list(measure())
+    assert [row for row in rows if row["status"] not in ("ok", "skipped")] == []
+    assert {"tuned", "grid.sync"} <= {row["barrier"] for row in rows if row["status"] == "ok"}

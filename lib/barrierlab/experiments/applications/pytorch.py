@@ -5,6 +5,7 @@ measured, and needs no turn on the card for that.
 """
 
 import os
+import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -29,6 +30,7 @@ def _load(softmax_lengths: Iterable[int]) -> str:
     """In the worker. Gives the reason why PyTorch cannot run, or nothing."""
     os.environ["CUDA_MODULE_LOADING"] = "LAZY"  # it has gigabytes of kernels
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # a pool would outlive the worker
+    warnings.filterwarnings("ignore", module="torch._inductor")  # it comments on its own choices
     import torch
 
     if not torch.cuda.is_available():
