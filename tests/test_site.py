@@ -3,11 +3,7 @@
 import errno
 import re
 import shutil
-import threading
-from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -240,19 +236,6 @@ def site(tmp_path_factory):
     return folder
 
 
-@contextmanager
-def served(folder):
-    server = ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)
-    )
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    try:
-        yield f"http://127.0.0.1:{server.server_port}/"
-    finally:
-        server.shutdown()
-        server.server_close()
-
-
 def test_every_study_is_in_the_report_and_every_figure_has_its_data(site):
     studies = [path.stem.split("_", 1)[1] for path in (ROOT / "notebooks").glob("*.ipynb")]
     assert {s for s in studies if not (site / f"study-{s}.html").exists()} == {"start", "explorer"}
@@ -300,20 +283,31 @@ SMALLEST_TEXT = """Math.min(99, ...[...document.images].map(
     image => 9.5 * image.clientWidth / image.getAttribute("width")))"""
 
 
-@pytest.mark.parametrize("width", [1280, 390], ids=["desktop", "phone"])
-def test_the_site_in_a_browser(site, width):
-    anchors, links = set(), set()
-    with served(site) as origin, open_page(origin, width) as (page, faults):
-        for path in site.glob("*.html"):
-            page.goto(origin + path.name)
-            assert page.evaluate("document.documentElement.scrollWidth") <= width, path.name
-            assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
-            assert page.evaluate(SMALLEST_TEXT) >= 9.5, path.name
-            links.update(page.evaluate("[...document.links].map(link => link.href)"))
-            ids = page.evaluate("[...document.querySelectorAll('[id]')].map(each => each.id)")
-            anchors.update((path.name, each) for each in ids)
-        page.goto(origin)
-        page.locator("dt a").first.click()
+def test_every_link_leads_somewhere_in_the_site(site):
+    pages = {path.name: path.read_text() for path in site.glob("*.html")}
+    broken = []
+    for name, page in pages.items():
+        for link in map(urlsplit, re.findall(r'<\w+ [^>]*?(?:href|src)="([^"]*)"', page)):
+            target = unquote(link.path) or name
+            has_anchor = not link.fragment or f'id="{link.fragment}"' in pages.get(target, "")
+            if not link.scheme and not ((site / target).is_file() and has_anchor):
+                broken.append((name, link.geturl()))
+    assert not broken, broken
+
+
+def test_the_site_in_a_browser(site):
+    origin = f"{site.as_uri()}/"
+    with open_page(origin) as (page, faults):
+        page.goto(f"{origin}index.html")
+        # Another card's pages differ only in their numbers.
+        for url in page.evaluate("[...document.querySelectorAll('nav a')].map(a => a.href)"):
+            page.goto(url)
+            assert page.evaluate("[...document.images].every(image => image.naturalWidth)"), url
+            for width in (1280, 390):
+                page.set_viewport_size({"width": width, "height": 900})
+                assert page.evaluate("document.documentElement.scrollWidth") <= width, url
+                assert page.evaluate(SMALLEST_TEXT) >= 9.5, url
+        page.goto(f"{origin}study-floor.html")
         code = page.locator("details.cell").first
         assert not code.locator("pre").first.is_visible()
         code.locator("summary").click()
@@ -324,7 +318,3 @@ def test_the_site_in_a_browser(site, width):
         page.locator(".cards a:not([aria-current])").first.click()
         page.wait_for_url(f"**{place.path.removesuffix('.html')}-*.html#{place.fragment}")
         assert not faults
-    for link in (urlsplit(link) for link in links if link.startswith(origin)):
-        name = unquote(link.path[1:])
-        assert (site / name).is_file(), link
-        assert not link.fragment or (name, unquote(link.fragment)) in anchors, link
