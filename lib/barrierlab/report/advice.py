@@ -203,15 +203,12 @@ def _situation(row: Row, header: Header) -> str:
 
 
 def _beside(row: Row, sweep: pd.DataFrame) -> pd.DataFrame:
-    """The sweep's timed rows at this row's point. Other contenders keep all of their tunings."""
+    """The sweep's timed rows at this row's point. A row that lacks an axis holds for all of it."""
     header = shipped()[row["barrier"]]
     keep = sweep["status"] == "ok"
     for axis in {"participants", *header.family.defaults, *header.tunables} & {*sweep}:
         if pd.notna(row[axis]):
-            is_free = sweep[axis].isna()
-            if axis in header.tunables and axis not in header.family.defaults:
-                is_free |= sweep["barrier"] != header.name
-            keep &= is_free | (sweep[axis] == row[axis])
+            keep &= sweep[axis].isna() | (sweep[axis] == row[axis])
     return sweep[keep]
 
 
