@@ -214,8 +214,9 @@ def test_a_recommendation_has_its_costs_its_fastest_rival_and_its_losses():
     }
     axes = {"rounds_per_launch": ["steady", 3], "trigger": ["after_wait", "at_exit"]}
     advice = advice_from(times, payload_bytes=[0, 1024], **axes)
-    assert {each.header.name for each in advice.recommendations} == {"grid/tuned"}
-    row = readme.markdown(advice).splitlines()[-2]
+    assert [each.header.name for each in advice.recommendations] == ["grid/tuned"]
+    assert "A grid at full occupancy" in advice.jobs_without_results
+    row = readme.markdown(advice).splitlines()[-1]
     assert "1,000 ns per round, 1,024 bytes: 1.10× as fast as `cuda::barrier`" in row
     assert "4,000 ns for a launch of 3 rounds, 1,024 bytes: 1.50× as fast as `grid.sync`" in row
     assert row.endswith("| a graph with dependent launch |")

@@ -67,12 +67,14 @@ class Advice:
         self.metadata = tables[max(dates, key=lambda study: str(dates[study]))].attrs["metadata"]
         self._sweeps = [*map(_with_launches_tuned, recorded.sweeps(tables.values()))]
         self._timed: dict[str, list[tuple[Row, pd.DataFrame]]] = {}
-        broken = set()
+        broken, skipped = set(), {}
         for sweep in self._sweeps:
             for row in sweep.to_dict("records"):
                 if row["status"] == "ok":
                     self._timed.setdefault(row["barrier"], []).append((row, sweep))
-                elif row["status"] != "skipped":
+                elif row["status"] == "skipped":
+                    skipped[row["barrier"]] = f" ({row.get('reason', 'skipped')})"
+                else:
                     broken.add(row["barrier"])
         self.broken = sorted(broken & {*shipped()})
         self.recommendations: list[Recommendation] = []
@@ -87,7 +89,7 @@ class Advice:
                 # What ordering less gains is shown once for each family.
                 self.recommendations += found[:1] if index else found
                 if not found:
-                    self.jobs_without_results.append(job)
+                    self.jobs_without_results.append(job + skipped.get(family.baseline, ""))
 
     def _recommend(self, family: Family, job: str, wanted: int) -> Iterator[Recommendation]:
         """The best at the strongest ordering, then any that gains by ordering less."""
@@ -96,7 +98,7 @@ class Advice:
             row["participants"]
             for header in own
             for row, _ in self._plain_rows(header)
-            if _rounds(row) is None
+            if _rounds(row) is None and self._job_size(family, row) == wanted
         }
         if not sizes:
             return
@@ -114,7 +116,7 @@ class Advice:
                 header, costs = min(at_level, key=lambda each: _preference(*each))
                 if _gains(costs, stronger):
                     stronger = costs
-                    yield Recommendation(job, header, size, costs, *self._losses(header, size))
+                    yield Recommendation(job, header, size, costs, *self._losses(header, wanted))
 
     def _plain_rows(self, header: Header) -> Iterator[tuple[Row, pd.DataFrame]]:
         for row, sweep in self._timed.get(header.name, ()):
@@ -143,19 +145,19 @@ class Advice:
                     costs[situation] = Cost(row, _against_rivals(header, beside), beside)
         return costs if costs.keys() - {SHORT_LAUNCH} else {}
 
-    def _losses(self, header: Header, size: int) -> tuple[list[Row], int]:
-        """Over every sweep. A family with several jobs gives each the sizes nearest to its own."""
-        job_sizes = header.family.headline(self.card).values()
+    def _job_size(self, family: Family, row: Row) -> int:
+        """Of a family's jobs, a row belongs to the one whose size is nearest to its own."""
+        sizes = family.headline(self.card).values()
+        return min(sizes, key=lambda size: abs(math.log(size / row["participants"])))
 
-        def job_of(participants: int) -> int:
-            return min(job_sizes, key=lambda job: abs(math.log(job / participants)))
-
+    def _losses(self, header: Header, job_size: int) -> tuple[list[Row], int]:
+        """The points of every sweep at which it loses, and the number compared."""
         compared: list[Row] = []
         for sweep in self._sweeps:
             if header.name in {*sweep["barrier"]}:
                 rivals = [name for name in peers(sweep, header.name) if _can_replace(name, header)]
                 compared += judged(sweep, header.name, rivals).to_dict("records")
-        compared = [row for row in compared if job_of(row["participants"]) == job_of(size)]
+        compared = [row for row in compared if self._job_size(header.family, row) == job_size]
         losses = [row for row in compared if row["verdict"] == "slower"]
         return sorted(losses, key=lambda row: row["ratio"]), len(compared)
 

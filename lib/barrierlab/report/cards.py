@@ -104,11 +104,9 @@ def _differences(rounds: pd.DataFrame, cards: list[Advice]) -> Iterator[str]:
         if rows.empty:
             yield f"{as_text(other)} and {as_text(first)} have no recommendation in common."
             continue
-        level = (~rows["verdict"].isin(["faster", "slower"])).sum()
-        yield (
-            f"{as_text(other)} is within the noise of {as_text(first)} for {level} of the "
-            f"{len(rows)} recommendations that they share."
-        )
+        yield f"{as_text(other)} against {as_text(first)}, where both have the same advice:"
+        if level := (~rows["verdict"].isin(["faster", "slower"])).sum():
+            yield f"- It is within the noise for {level} of the {len(rows)}."
         for verdict in ("faster", "slower"):
             if len(part := rows[rows["verdict"] == verdict]):
                 names = listed(map(code, part["barrier"]))

@@ -207,7 +207,7 @@ def _compact(svg: str) -> str:
     """Without indentation, nor digits finer than a hundredth of a point."""
 
     def rounded(tag: re.Match[str]) -> str:
-        return re.sub(r"(\d\.\d\d)\d+", r"\1", " ".join(tag[0].split()))
+        return re.sub(r"([1-9]\d*\.\d\d)\d+", r"\1", " ".join(tag[0].split()))
 
     return re.sub(r"<(?:path|use|text|rect)\b[^>]*>", rounded, re.sub(r">\n\s*<", "><", svg))
 
