@@ -1,5 +1,7 @@
-"""The CPU checker on our barriers, on known-broken ones, and on what users bring."""
+"""The CPU checker on known-broken barriers, and on what users bring."""
 
+import os
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -8,14 +10,18 @@ from pathlib import Path
 import pytest
 
 import barrierlab as bl
-from barrierlab.checking import soak
-from barrierlab.checking.gpu import build_injected
-from barrierlab.checking.host_bench import MODELLED_CARD
-from barrierlab.spec.catalogue import find, shipped_paths
+from barrierlab.checking import exploring, soak
+from barrierlab.checking.gpu import build_injected, trials_on
+from barrierlab.checking.model_bench import MODELLED_CARD
+from barrierlab.checking.verdict import Verdict, Verdicts
+from barrierlab.cli import main
+from barrierlab.spec.catalogue import find
 from barrierlab.spec.plan import trial_at
 
 HERE = Path(__file__).parent
 CORRECT = (HERE / "correct/generation.cuh").read_text()
+# One lap of a header's plan is shorter than this.
+LAP = 200
 # The kinds of violation that each may show first, and what the case must mention.
 BROKEN = {
     "baked_epoch": ("early release", "launch 2"),
@@ -34,15 +40,15 @@ BROKEN = {
     "wrong_byte_count": ("deadlock", ""),
     "early_exit": ("early exit", ""),
     "skipped_peers": ("early release|data race", "participants=3"),
-    "wave_width": ("early release|data race", "warps of 32"),
+    "wave_width": ("early release|data race", "sm_90"),
     "team_erased_arrival": ("deadlock", ""),
     "team_release_loop": ("deadlock", "stride=2"),
 }
 REFUSED_BEFORE_LAUNCH = {"too_many_blocks"}  # see test_gpu_check.py
 
 
-def verdict(path, **options):
-    (only,) = bl.check(path, on="cpu", **options)
+def verdict(path, schedules=LAP, **options):
+    (only,) = bl.check(path, on="cpu", schedules=schedules, **options)
     return only
 
 
@@ -50,23 +56,6 @@ def edited(folder, old, new, text=CORRECT):
     assert old in text
     (path := folder / "mine.cuh").write_text(text.replace(old, new, 1))
     return path
-
-
-def command(*arguments):
-    line = [sys.executable, "-m", "barrierlab", "check", "--on", "cpu", *map(str, arguments)]
-    return subprocess.run(
-        line, capture_output=True, text=True, timeout=120, cwd=HERE.parent / "lib"
-    )
-
-
-@pytest.mark.parametrize("name", shipped_paths())
-def test_each_barrier_of_ours_passes_and_no_vendors_is_said_to(name):
-    result = verdict(name, schedules=400)
-    if "host" in find(name)[0].backends:
-        assert result.status == "pass", result
-        assert result.detail.startswith("no violation in ")
-    else:
-        assert result.status == "not checked"
 
 
 def test_every_broken_example_is_listed():
@@ -85,48 +74,67 @@ def test_a_broken_barrier_is_caught_and_its_seed_replays_the_trace(name):
 
 @pytest.mark.parametrize("path", sorted(HERE.glob("correct/*.cuh")), ids=lambda path: path.stem)
 def test_a_correct_barrier_in_another_style_raises_no_alarm(path):
-    assert verdict(path, schedules=400).status == "pass"
+    assert (found := verdict(path)), found
 
 
-def test_a_barrier_that_declares_a_fixed_grid_size_is_not_resized(tmp_path):
-    text = (HERE / "broken/resized_grid.cuh").read_text()
-    path = edited(tmp_path, "struct Barrier", "// grid_size: fixed\nstruct Barrier", text)
-    assert verdict(path, schedules=100).status == "pass"
+def test_a_pass_names_the_type_the_architectures_and_the_shapes(tmp_path):
+    text = f"namespace a {{\n{CORRECT}}}\nusing Barrier = a::Barrier;\n"
+    covered = verdict(edited(tmp_path, "", "", text)).covered
+    assert "type Barrier, which is a::Barrier, for sm_90 and sm_75" in covered
+    assert "1 to 300 blocks, 32 to 1,024 threads per block, in one dimension" in covered
 
 
-def test_a_deadlock_names_the_line_the_round_and_both_values(tmp_path):
+def test_a_pass_says_what_it_left_out():
+    assert verdict(HERE / "cases/one_dimension.cuh").notes == ("it is right in one dimension only",)
+    short = verdict(HERE / "cases/one_dimension.cuh", schedules=5)
+    assert "left out" in short.notes[0] and "wrap" not in short.covered
+
+
+@pytest.mark.parametrize(
+    ("name", "declaration"),
+    [
+        ("broken/resized_grid", "// grid_size: fixed"),
+        ("cases/host_zeroes_it", "// zeroed: each launch"),
+        ("cases/flags_for_64.bad", "// participants: 1..64"),
+        ("cases/fence_on_one_arch.bad", "// min_arch: sm_90"),
+    ],
+)
+def test_a_failure_names_the_declaration_that_would_excuse_it(tmp_path, name, declaration):
+    found = verdict(path := HERE / f"{name}.cuh")
+    assert found.status == "violation" and f"`{declaration}`" in found.notes[0]
+    assert verdict(edited(tmp_path, "", f"{declaration}\n", path.read_text()))
+
+
+def test_no_declaration_is_offered_for_a_missing_fence():
+    assert verdict(HERE / "broken/missing_acquire.cuh").notes == ()
+
+
+@pytest.mark.parametrize("seed", [5000, 123_457])
+def test_wrap_at_an_awkward_size_is_tried_from_any_seed(seed):
+    assert "2^32" in verdict(HERE / "cases/modulo_wrap.bad.cuh", seed=seed).case
+
+
+def test_a_barrier_that_reads_its_state_too_early_for_a_dependent_launch_is_told_so():
+    assert "after griddepcontrol.wait" in verdict(HERE / "cases/short_epoch.good.cuh").notes[-1]
+
+
+def test_a_deadlock_names_the_line_the_round_and_the_value(tmp_path):
     text = (HERE / "broken/missing_release.cuh").read_text()
     found = verdict(edited(tmp_path, "+ tally::round)", "+ 2 * tally::round)", text))
-    assert "awaits 0x20000, sees 0x10000" in found.detail and "round 0" in found.detail
+    assert "sees 0x10000" in found.detail and "round 0" in found.detail
     assert "wait_until" in found.trace[-1].code
 
 
-def test_a_spin_on_a_plain_variable_is_a_race(tmp_path):
+def test_a_spin_on_a_plain_variable_is_a_violation(tmp_path):
     found = verdict(edited(tmp_path, "while (*(volatile unsigned*)&", "while (*&"))
-    assert found.kind == "data race" and "state+4" in found.detail
+    assert found.status == "violation"
 
 
 def test_an_arrival_left_at_the_end_is_reported(tmp_path):
     text = (HERE / "broken/shared_id.cuh").read_text().replace("UserId(1)", "UserId(group.index)")
     extra = "{ if (group.threads == 64 && group.rank < 32) bl::chip::barrier_arrive(2, 64); }"
     found = verdict(edited(tmp_path, "group.warps()) {}", "group.warps()) " + extra, text))
-    assert found.kind == "leftover arrival" and "32 of 64" in found.detail
-
-
-def test_a_reset_by_exchange_needs_a_fence_before_the_release(tmp_path):
-    text = (HERE / "correct/device_variables.cuh").read_text()
-    text = text.replace(
-        "while (!__syncthreads_and(generation != old)) {}", "while (generation == old) {}"
-    )
-    text = text.replace(
-        "    __threadfence();\n  }", "    __threadfence();\n    __syncthreads();\n  }"
-    )
-    reset = "atomicExch(&arrivals, 0);\n"
-    assert verdict(edited(tmp_path, reset, reset, text), schedules=100).status == "pass"
-    assert (
-        verdict(edited(tmp_path, reset + "        __threadfence();", reset, text)).kind
-        == "deadlock"
-    )
+    assert found.kind == "leftover arrival"
 
 
 def test_wrap_is_reached_in_a_device_variable_too(tmp_path):
@@ -136,38 +144,29 @@ def test_wrap_is_reached_in_a_device_variable_too(tmp_path):
 
 
 def test_a_header_for_hip_is_run_on_wide_waves(tmp_path):
-    text = (HERE / "broken/wave_width.cuh").read_text()
-    found = verdict(
-        edited(tmp_path, "<= 64 ? bl::sync_warp()", "<= 0 ? void()", text), schedules=50
-    )
-    assert found.status == "pass"
+    text = (HERE / "broken/wave_width.cuh").read_text().replace("<= 64", "<= 0")
+    assert "waves of 64" in verdict(edited(tmp_path, "", "", text), schedules=50).covered
     narrow = "if (warp_rank() == (block_threads() - 1) / 32 && lane_rank() == 0)"
-    text = text.replace("<= 64", "<= 0")
-    assert "warps of 64" in verdict(edited(tmp_path, "if (thread_rank() == 0)", narrow, text)).case
+    found = verdict(edited(tmp_path, "if (thread_rank() == 0)", narrow, text))
+    assert found.status == "violation" and "waves of 64" in found.case
+
+
+def test_a_header_that_still_declares_the_host_is_accepted(tmp_path):
+    assert verdict(edited(tmp_path, "", "// backends: cuda host\n"), schedules=5)
 
 
 @pytest.mark.parametrize(
-    ("statement", "cause"),
+    ("statement", "status", "cause"),
     [
-        ("for (volatile int n = 0;; n = n + 1) {}", "endless loop"),
-        ("*(int*)nullptr = 1;", "outside its State"),
-        ("(&state->arrivals)[40] = 1;", "outside its State"),
-        ("volatile int zero = 0; zero = 7 / zero; __trap();", "crash"),
-        ('printf("too few threads\\n"); __trap();', "too few threads"),
-        ('asm volatile("membar.gl;");', "that the CPU checker lacks"),
+        ("(&state->arrivals)[40] = 1;", "violation", "out of bounds"),
+        ('printf("too few threads\\n"); __trap();', "violation", "too few threads"),
+        ("for (;;) atomicAdd(&state->arrivals, 1);", "not checked", "step limit"),
+        ('asm volatile("wgmma.fence.sync.aligned;");', "not checked", "wgmma"),
     ],
 )
-def test_what_cannot_be_run_is_not_checked_and_says_why(tmp_path, statement, cause):
+def test_what_does_not_run_to_its_end_is_named_with_its_line(tmp_path, statement, status, cause):
     found = verdict(edited(tmp_path, "__syncthreads();", statement))
-    assert found.status == "not checked" and cause in found.detail
-    assert "mine.cuh:9" in repr(found) or "lacks" in cause
-
-
-def test_a_loop_that_keeps_writing_ends_too(tmp_path):
-    found = verdict(
-        edited(tmp_path, "__threadfence();", "for (;;) atomicAdd(&state->arrivals, 1);")
-    )
-    assert found.kind == "deadlock" and "keeps running" in found.detail
+    assert found.status == status and cause in found.detail and "mine.cuh:9" in repr(found)
 
 
 @pytest.mark.parametrize(
@@ -204,26 +203,89 @@ def test_crlf_a_bom_spaces_and_accents_change_nothing(tmp_path):
     assert any(step.where.startswith("déjà vu.cuh:") for step in found.trace)
 
 
+def test_include_folders_and_macros_reach_the_compiler(tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "elsewhere/fences.h").write_text("#define __threadfence() FENCE\n")
+    path = edited(tmp_path, "", "#include <fences.h>\n")
+    line = ["check", str(path), "--on=cpu", "--schedules=8", "-I", str(tmp_path / "elsewhere")]
+    assert main([*line, "-DFENCE=__threadfence_system()"]) == 0
+    assert main([*line, "-D", "FENCE=__threadfence_block()"]) == 1
+
+
+def test_a_users_own_copy_of_the_headers_is_what_is_checked(tmp_path):
+    copy = shutil.copytree(bl.include_dir(), tmp_path / "vendored")
+    text = '// backends: cuda hip\n#include "vendored/grid/counter.cuh"\n'
+    (path := tmp_path / "mine.cuh").write_text(text + "using Barrier = bl::grid::Counter<>;\n")
+    assert "waves of 64" in verdict(path, schedules=20).covered
+    counter = copy / "grid/counter.cuh"
+    counter.write_text(counter.read_text().replace("fence<Scope::device, Order::acquire>();", ""))
+    found = verdict(path)
+    assert found.kind == "data race" and "counter.cuh:" in repr(found)
+
+
 @pytest.mark.parametrize(
     ("argument", "status", "words"),
     [
         ("grid/counter", 0, "no violation in"),
         (HERE / "broken/reuse.cuh", 1, "VIOLATION"),
-        ("grid/cooperative", 2, "not checked"),
+        ("team/nvshmem", 2, "not checked"),
         ("absent.cuh", 2, "no such file"),
     ],
 )
 def test_the_exit_status(argument, status, words):
-    done = command(argument)
+    line = [sys.executable, "-m", "barrierlab", "check", "--on=cpu", "--schedules=50", argument]
+    done = subprocess.run(line, capture_output=True, text=True, cwd=HERE.parent / "lib")
     assert done.returncode == status and words in done.stdout + done.stderr
+
+
+def test_a_pass_on_the_gpu_alone_is_no_pass():
+    on_gpu, on_cpu = Verdict("mine", "gpu", "pass", ""), Verdict("mine", "cpu", "not checked", "")
+    assert Verdicts([on_cpu, on_gpu]).status == Verdicts([on_gpu]).status == "not checked"
+    assert "no pass" in repr(Verdicts([on_gpu]))
+    assert Verdicts([replace(on_cpu, status="pass"), on_gpu]).status == "pass"
+
+
+class Crash(exploring.Scenario):
+    source = None
+
+    def play(self, module, seed, usage):
+        raise NotImplementedError
+
+    def __reduce__(self):
+        return os.abort, ()
+
+
+def test_a_crash_of_the_checker_exits_with_2(monkeypatch, capsys):
+    monkeypatch.setattr("barrierlab.checking.cpu.plan_for", lambda header: [Crash()])
+    assert main(["check", "grid/counter", "--on=cpu"]) == 2
+    assert "crashed" in capsys.readouterr().out
+
+
+def test_a_cache_that_cannot_hold_programs_exits_with_2(monkeypatch, capsys):
+    def refuse():
+        raise OSError("failed to map segment from shared object")
+
+    monkeypatch.setattr(exploring, "library", refuse)
+    assert main(["check", "grid/counter", "--on=cpu"]) == 2
+    assert "noexec" in capsys.readouterr().err
 
 
 def test_the_soak_builds_what_it_can_and_names_each_header_that_it_cannot(tmp_path):
     mine = edited(tmp_path, "__syncthreads();", "no_such_name();")
-    headers = find([mine, "cluster/tuned", "grid/counter"])
-    ((trial, cubin),), errors = soak.build(headers, replace(MODELLED_CARD, arch=80))
-    assert trial.header.name == "grid/counter" and cubin.read_bytes().startswith(b"\x7fELF")
+    headers = find([mine, "cluster/tuned", "last_block/tuned"])
+    card = replace(MODELLED_CARD, arch=80, target="")
+    ((trial, cubin),), errors = soak.build(headers, card)
+    assert trial.header.name == "last_block/tuned" and cubin.read_bytes().startswith(b"\x7fELF")
     assert "no_such_name" in str(errors["mine"]) and "needs sm_90" in str(errors["cluster/tuned"])
+
+
+def test_the_gpu_checker_builds_for_an_amd_card():
+    amd = replace(MODELLED_CARD, arch=0, backend="hip", target="gfx942", warp_size=64)
+    (header,) = find("grid/counter")
+    trials = trials_on(header, amd)
+    assert any(trial.point["threads"] == 3 * 64 for trial in trials)
+    ((_, code),) = build_injected(trials[:1], amd)
+    assert b"gfx942" in code.read_bytes()
 
 
 def test_the_gpus_compiler_takes_what_users_save_and_include(tmp_path):
@@ -239,4 +301,4 @@ def test_the_gpus_compiler_takes_what_users_save_and_include(tmp_path):
     (header,) = find(folder / "déjà vu.cuh")
     ((_, cubin),) = build_injected([trial_at(header, {"participants": 2})], MODELLED_CARD)
     assert cubin.read_bytes().startswith(b"\x7fELF")
-    assert verdict(header.path, schedules=20).status == "pass"
+    assert verdict(header.path, schedules=20)

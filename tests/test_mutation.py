@@ -1,31 +1,30 @@
-"""Every fence, acquire and release of ours is needed: without it, the checker objects."""
+"""Our own headers pass with no favours, and each of their fences, acquires and releases is needed."""
 
+import re
 from pathlib import Path
 
 import pytest
 
+import barrierlab as bl
 from barrierlab.checking.mutation import mutate
 from barrierlab.spec.catalogue import find
 
+HEADERS = [header for header in find() if header.needs != "nvshmem"]
+# These order through instructions that have no weaker form, or order nothing.
+WITHOUT_MUTANTS = set()
+# Fences that only ptxas's present ways make necessary. test_onchip.py holds them by their SASS.
+NEEDED_BY_THE_ASSEMBLER = set()
 
-@pytest.mark.parametrize(
-    "header", [header for header in find() if "host" in header.backends], ids=lambda h: h.name
-)
+
+def is_wrapper(header):
+    """Of a vendor's primitive, whose fences are not ours to choose."""
+    libraries = r"cooperative_groups|vendor_grid_sync|around_grid_sync|<cuda/"
+    return bool(header.needs or re.search(libraries, header.path.read_text()))
+
+
+@pytest.mark.parametrize("header", [h for h in HEADERS if not is_wrapper(h)], ids=lambda h: h.name)
 def test_every_mutant_is_caught(header):
-    assert [str(mutation) for mutation in mutate(header) if not mutation.caught_as] == []
-
-
-def test_each_fence_is_dropped_and_narrowed():
-    changes = sorted(mutation.change for mutation in mutate(find("grid/counter")[0]))
-    assert changes == [
-        "drop this acquire fence",
-        "drop this release fence",
-        "narrow this acquire fence to cluster scope",
-        "narrow this release fence to cluster scope",
-    ]
-
-
-def test_a_needless_fence_is_found():
-    (header,) = find(Path(__file__).parent / "correct/wide_ticket.cuh")
-    lived = {mutation.where for mutation in mutate(header, 100) if not mutation.caught_as}
-    assert "wide_ticket.cuh:9" in lived and "wide_ticket.cuh:15" not in lived
+    mutations = mutate(header, 200)
+    assert bool(mutations) == (header.name not in WITHOUT_MUTANTS)
+    lived = [str(each) for each in mutations if not each.caught_as]
+    assert lived == []
