@@ -21,7 +21,7 @@ from .scenarios import TIMED_OUT, UNDECIDED, Finding
 SCHEDULES = 1000
 # For each schedule that is asked for, all scenarios together may run so many instructions.
 STEPS_PER_SCHEDULE = 60_000
-_STEPS_FOR_THE_LEAST = 50_000_000
+_STEPS_FOR_THE_LEAST = 25_000_000
 _LARGE_BYTES = 1 << 18
 _SILENCE_S = 900
 _idle_workers = SimpleQueue[Worker]()

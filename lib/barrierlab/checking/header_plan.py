@@ -42,6 +42,8 @@ _MANY_BLOCKS = {
 # A full card can take many seconds, so it waits until so many schedules are asked for.
 LONG_RUN = 10_000
 ONLY_IN = {1: "it is right in one dimension only", 2: "it is right in one or two dimensions only"}
+# At 3 or 5, the very first arrival of a round takes a count past 2^32, which hides some faults.
+_AWKWARD_SIZE = 6
 # With a state that is zeroed for each launch, no counter gets this far in less than many seconds.
 _FAR = 2**31
 
@@ -120,6 +122,7 @@ class Wrap(Case):
 
     wraps: Sequence[int] = WRAPS
     topic = "counter wrap"
+    least_schedules = 2
     helps_mutation = False
 
     def play(self, module: Module, seed: int, usage: Usage) -> None:
@@ -174,13 +177,17 @@ def _large(header: Header, base: Point, target: Target) -> list[Trial]:
     return _fitting(header, [{**base, "participants": n, "threads": t} for n, t in shapes], target)
 
 
-def _awkward(header: Header, small: Sequence[Trial], target: Target) -> Trial:
-    """The least size that is no power of two, where a count that wraps loses its remainder."""
+def _for_wrap(header: Header, small: Sequence[Trial], target: Target) -> list[Trial]:
+    """A small size, and one that is no power of two, so that a count wraps in mid-round."""
     if header.family.scope == "block":
-        return small[-1] if small[-1].point["participants"] > 1 else small[0]
-    least = max(header.participants[0], 3)
-    point = {**small[0].point, "participants": least + 1 if least.bit_count() == 1 else least}
-    return [*_fitting(header, [{**point, "threads": target.warp_size}, point], target), small[0]][0]
+        return [small[-1] if small[-1].point["participants"] > 1 else small[0]]
+    least = max(header.participants[0], _AWKWARD_SIZE)
+    sizes = 2, least + 1 if least.bit_count() == 1 else least
+    if sizes[1] not in header.participants:
+        sizes = 2, 3
+    points = [{**small[0].point, "participants": size} for size in sizes]
+    in_one_warp = [{**point, "threads": target.warp_size} for point in points]
+    return _fitting(header, in_one_warp, target) or _fitting(header, points, target)
 
 
 def _code_of(trial: Trial) -> tuple[object, ...]:
@@ -229,7 +236,8 @@ def _special(header: Header, small: Sequence[Trial], target: Target) -> Iterator
     family, trial = header.family, small[0]
     if not family.is_kernel_boundary:
         yield from [LatePeer(trial, target)] * _LATE_PEERS_PER_LAP
-        yield from _wraps(header, _awkward(header, small, target), target)
+        for each in _for_wrap(header, small, target):
+            yield from [*_wraps(header, each, target)] * Wrap.least_schedules
     for large in _large(header, trial.point, target):
         blocks = large.point["participants"] if family.scope != "block" else 1
         case = Case(large, target, [2] if blocks > MODELLED_CARD.sm_count else [2, 1])
