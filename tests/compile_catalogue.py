@@ -9,5 +9,5 @@ if __name__ == "__main__":
     trials = [trial_at(header, header.family.examples()[0]) for header in find()]
     # NVSHMEM's own headers need a later compiler.
     programs = [trial_program(trial) for trial in trials if trial.header.needs != "nvshmem"]
-    assert all(b"bl_time" in path.read_bytes() for path in compile_all(programs, "sm_90"))
+    assert all(b"bl_minimal" in path.read_bytes() for path in compile_all(programs, "sm_90"))
     print(nvrtc().version)

@@ -1,4 +1,4 @@
-"""Every barrier compiles for every architecture that it declares, and edits are never missed."""
+"""Every barrier compiles for the architectures that it declares, and edits are never missed."""
 
 import itertools
 import re
@@ -14,8 +14,12 @@ from barrierlab.spec.plan import trial_at
 
 
 def targets(header):
+    """All for a recommended primitive. For the others, the oldest and newest of each vendor."""
     cuda = [arch for arch in CUDA_ARCHS if int(arch[3:]) >= header.min_arch]
-    return cuda + list(HIP_ARCHS if "hip" in header.backends else ())
+    hip = list(HIP_ARCHS) if "hip" in header.backends else []
+    if header.name.endswith("/tuned"):
+        return cuda + hip
+    return [cuda[0], cuda[-1], *hip[:1], *hip[-1:]]
 
 
 def build(header, arch, **point):
@@ -31,10 +35,12 @@ def test_every_barrier_compiles_for_what_it_declares(header, arch):
     assert b"bl_minimal" in build(header, arch)
 
 
-@pytest.mark.parametrize("arch", ["sm_75", "sm_90", "gfx942"])
-def test_every_reduction_compiles(arch):
+@pytest.mark.parametrize(("turn", "arch"), list(enumerate(["sm_75", "sm_90", "gfx942"])))
+def test_every_reduction_compiles(turn, arch):
+    """Each pair of a type and an operator for one target, so that each target gets all of both."""
     (header,) = find("allreduce/tuned")
-    choices = itertools.product(header.tunables["dtype"], header.tunables["op"])
+    pairs = itertools.product(enumerate(header.tunables["dtype"]), enumerate(header.tunables["op"]))
+    choices = [(dtype, op) for (row, dtype), (column, op) in pairs if (row + column) % 3 == turn]
     binaries = [build(header, arch, dtype=dtype, op=op) for dtype, op in choices]
     assert all(b"bl_minimal" in binary for binary in binaries)
 

@@ -57,7 +57,7 @@ def test_a_wheel_gives_a_whole_lab_for_cuda_13(repository, tmp_path):
         return {path: path.stat().st_mtime_ns for path in files}
 
     before = installed()
-    assert list(package.glob("share/tests/broken/*.cuh")), "a study checks these"
+    assert list(package.glob("share/tests/cases/*.cu")), "a study checks these"
     assert list(package.parent.glob("cupy_cuda13x-*"))
     assert "grid/tuned" in run(tools / "barrierlab", "list", cwd=tmp_path)
     assert "MIT License" in run(tools / "barrierlab", "export", "grid/tuned", cwd=tmp_path)

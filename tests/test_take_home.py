@@ -83,7 +83,8 @@ def test_the_signature_tells_every_kind_of_parameter(tmp_path):
     path = tmp_path / "é kernel.cu"
     path.write_text(
         "struct Pair { int a, b; };\n"
-        'extern "C" __global__ void k(const double*, void*, Pair*, unsigned long, bool, Pair) {}\n'
+        'extern "C" __global__ void k(const volatile double*, void*, Pair*, '
+        "unsigned long, bool, Pair) {}\n"
     )
     seen = [(each.kind, each.bytes, each.by_address) for each in signature(path, "k")]
     assert seen == [("f", 8, 1), ("V", 0, 1), ("V", 8, 1), ("u", 8, 0), ("b", 1, 0), ("V", 8, 0)]

@@ -18,6 +18,8 @@ struct Parameter {
 
 template <class T> constexpr char kind = 'V';
 template <class T> constexpr char kind<const T> = kind<T>;
+template <class T> constexpr char kind<volatile T> = kind<T>;
+template <class T> constexpr char kind<const volatile T> = kind<T>;
 #define BL_KIND(letter, ...) template <> constexpr char kind<__VA_ARGS__> = letter
 #define BL_INTEGER(T) BL_KIND('i', signed T); BL_KIND('u', unsigned T)
 BL_KIND('b', bool); BL_KIND('f', float); BL_KIND('f', double);
