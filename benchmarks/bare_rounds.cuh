@@ -1,5 +1,5 @@
 // Stands in for examples/smooth.cuh: the same signature, around bare rounds of each barrier.
-// It leaves the nanoseconds a round in x[0] and x[1], each a median over states at many addresses.
+// It leaves the latencies per round in x[0] and x[1], each a median over states at many addresses.
 #include "allreduce/tuned.cuh"
 #include "grid/tuned.cuh"
 #include "host/state_of.cuh"
@@ -38,7 +38,8 @@ __device__ float median_ns(typename AtManyPlaces<Barrier>::State* state, Round r
 
 extern "C" __global__ void smooth(float* x, int, bl::StateOf<Grid> g, bl::StateOf<Sum> s) {
   float last = 1;
-  const float grid_ns = median_ns<bl::grid::Tuned>(g.state, [](bl::grid::Tuned& grid) { grid.sync(); });
+  const float grid_ns =
+      median_ns<bl::grid::Tuned>(g.state, [](bl::grid::Tuned& grid) { grid.sync(); });
   const float sum_ns = median_ns<bl::allreduce::Tuned<float>>(
       s.state, [&](bl::allreduce::Tuned<float>& sum) { last = sum.reduce(last == 0 ? 2 : 1); });
   if (blockIdx.x == 0 && threadIdx.x == 0) x[0] = grid_ns, x[1] = last == 0 ? 0 : sum_ns;
