@@ -18,7 +18,7 @@ from .traffic import TRAFFIC_CARVEOUT, held, traffic_control
 
 RUN, FAULT, SAMPLE = (struct_dtype("harness/run.cuh", name) for name in ("Run", "Fault", "Sample"))
 SAMPLE_NS, PILOT_ROUNDS, ROUNDS_STEP, TAIL_ROUNDS = 400_000, 64, 32, 1024
-MAX_STATE_BYTES, MAX_PLACEMENT = 1 << 28, 1 << 24
+MAX_STATE_BYTES, MAX_PLACEMENT = 260 << 20, 1 << 24
 CLOCK_MOVED = 0.02
 _GUARD_BYTES = 4096  # room below the state for the neighbouring traffic
 
@@ -83,14 +83,11 @@ class Runner(Contender):
         carveout = TRAFFIC_CARVEOUT if self.point["traffic"] != "none" else -1
         for name in self.functions:
             self.gpu.prefer_shared_memory(module.function(name).handle, carveout)
-        if not self.trial.header.family.is_kernel_boundary:
-            self._refuse_unless_resident()
-
-    def _refuse_unless_resident(self) -> None:
         shape, traffic = self.shape, self.trial.traffic_blocks(self.gpu.card)
         room = min(self.module.function(name).resident_blocks(shape) for name in self.functions)
         beside = " beside the background traffic" if traffic else ""
-        if (blocks := shape.blocks * len(self.grids)) > room - traffic:
+        blocks = shape.blocks * len(self.grids)
+        if blocks > room - traffic and not self.trial.header.family.is_kernel_boundary:
             raise Unsupported(
                 f"{blocks} blocks of {shape.threads} threads cannot be resident: "
                 f"at most {max(room - traffic, 0)} fit{beside}"
