@@ -76,6 +76,8 @@ def _integer_forms():
     yield from (f"lop3.b32 R, r0, r1, r2, {table};" for table in (0x96, 0xE8, 0x1B))
     yield "and.b32 R, s0, 31; fns.b32 R, r0, R, 3;"
     yield "and.b32 R, s0, 31; fns.b32 R, r0, R, -2;"
+    for name in ("add.u16x2", "min.u16x2", "max.s16x2", "min.relu.s16x2"):
+        yield _form(name, "r", 2)
     yield "slct.b64.s32 L, l0, l1, r0;"
     yield "set.lt.u32.s32 R, r0, r1;"
     yield "set.hi.xor.f32.u32 R, r0, r1, !odd; add.rn.f32 R, R, f0;"

@@ -17,10 +17,14 @@ FAULTS = {
     "no_block_barrier": ("data race", "block scope"),
     "shuffle_for_warp_barrier": ("data race", "block scope"),
     "neighbouring_bytes": ("data race", "writes words"),
+    "unlike_values": ("data race", "writes words+0"),
     "block_scope_atomic": ("data race", "both need device scope"),
+    "narrow_atomics_order_nothing": ("data race", "no release"),
+    "flag_and_data_in_one_vector": ("trap", "traps"),
     "non_coherent_load": ("data race", "non-coherent"),
     "copy_not_awaited": ("data race", "copy"),
     "refill_overtakes_reads": ("data race", "no proxy fence"),
+    "proxy_fence_in_the_wrong_block": ("data race", "no proxy fence"),
     "bulk_store_only_read": ("data race", "copy"),
     "async_store_as_release": ("data race", "cluster scope"),
     "restricted_release_of_remote_reads": ("data race", "cluster scope"),
@@ -42,11 +46,12 @@ FAULTS = {
 }
 
 
-def outcomes(kernel, faulty, seeds=24):
+def outcomes(kernel, faulty, seeds=24, **options):
     for seed in range(seeds):
         arrays = {"words": np.zeros(1024, "u4")}
         module = module_of("faults.cu")
-        yield run_on(module, kernel, 2, 64, arrays, [faulty], seed, late_peer=seed % 3 == 0)
+        options["late_peer"] = seed % 3 == 0
+        yield run_on(module, kernel, 2, 64, arrays, [faulty], seed, **options)
 
 
 def kernel_of(body, parameters=".param .u64 words_"):
@@ -75,6 +80,11 @@ def test_a_race_names_both_lines():
 
 def test_a_watchdog_that_a_late_peer_sets_off_is_only_a_time_out():
     assert any(outcome.timed_out for outcome in outcomes("gives_up_by_clock", 0))
+
+
+def test_vectors_can_be_kept_whole():
+    runs = outcomes("flag_and_data_in_one_vector", 1, whole_vectors=True)
+    assert not any(outcome.finding for outcome in runs)
 
 
 def test_printf():

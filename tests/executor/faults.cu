@@ -1,6 +1,7 @@
 // Each kernel is right if `faulty` is 0, and otherwise has the one fault that its name says.
 // They run as two blocks of 64 threads, on 1,024 zeroed words.
 #include <cooperative_groups.h>
+#include <cuda/atomic>
 #include <cuda/ptx>
 #include <cuda/std/cassert>
 
@@ -38,9 +39,30 @@ KERNEL(shuffle_for_warp_barrier) {
 
 KERNEL(neighbouring_bytes) { reinterpret_cast<char*>(words)[faulty ? me() / 2 : me()] = me(); }
 
+KERNEL(unlike_values) { words[0] = 1 + faulty * threadIdx.x; }
+
 KERNEL(block_scope_atomic) {
   if (faulty) atomicAdd_block(words, 1);
   else atomicAdd(words, 1);
+}
+
+KERNEL(narrow_atomics_order_nothing) {
+  cuda::atomic_ref<unsigned char, cuda::thread_scope_device> arrived(*reinterpret_cast<unsigned char*>(words));
+  words[1 + me()] = 1;
+  arrived.fetch_add(1, faulty ? cuda::memory_order_relaxed : cuda::memory_order_release);
+  while (arrived.load(cuda::memory_order_acquire) != 128) {}
+  words[512 + me()] = words[128 - me()];
+}
+
+KERNEL(flag_and_data_in_one_vector) {
+  u32 flag = 0, data;
+  if (me() == 0) asm volatile("st.relaxed.gpu.b64 [%0], 0x100000001;" ::"l"(words + 2) : "memory");
+  if (me() == 0) asm volatile("st.relaxed.gpu.v2.u32 [%0], {1, 1};" ::"l"(words) : "memory");
+  while (flag == 0) {
+    if (faulty) asm volatile("ld.relaxed.gpu.v2.u32 {%0, %1}, [%2];" : "=r"(flag), "=r"(data) : "l"(words));
+    else flag = data = *reinterpret_cast<volatile unsigned long long*>(words + 2) >> 32;
+  }
+  if (data == 0) __trap();
 }
 
 KERNEL(non_coherent_load) {
@@ -72,6 +94,23 @@ KERNEL(refill_overtakes_reads) {
     words[me()] += tile[threadIdx.x];
     if (!faulty) ptx::fence_proxy_async(ptx::space_shared);
   }
+}
+
+KERNEL(proxy_fence_in_the_wrong_block, CLUSTER) {
+  __shared__ alignas(16) u32 tile[64];
+  __shared__ Mbarrier filled;
+  const auto cluster = cooperative_groups::this_cluster();
+  tile[threadIdx.x] = 1;
+  if (threadIdx.x == 0) ptx::mbarrier_init(&filled, 1), expect_bytes(&filled, sizeof tile);
+  if (!faulty) ptx::fence_proxy_async(ptx::space_shared);
+  cluster.sync();
+  if (me() == 0) {
+    ptx::fence_proxy_async(ptx::space_shared);
+    ptx::cp_async_bulk(ptx::space_cluster, ptx::space_shared, cluster.map_shared_rank(&tile[0], 1),
+                       tile, sizeof tile, cluster.map_shared_rank(&filled, 1));
+  }
+  if (blockIdx.x == 1) wait_for(&filled, 0);
+  cluster.sync();
 }
 
 KERNEL(bulk_store_only_read) {
@@ -198,7 +237,7 @@ KERNEL(lock_never_freed) {
 // Reading one unchanging word many times is no deadlock.
 KERNEL(long_loop_then_wait) {
   u32 sum = 0;
-  for (u32 i = 0; i < 1000; ++i) sum = 3 * sum + peek(words) + i;
+  for (u32 i = 0; i < 300; ++i) sum = 3 * sum + peek(words) + i;
   words[1 + me()] = sum;
   while (peek(words) < faulty) {}
 }

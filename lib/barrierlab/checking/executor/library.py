@@ -67,6 +67,7 @@ class RunRequest(ctypes.Structure):
         ("shuffles_blocks", c_uint32),
         ("has_late_peer", c_uint32),
         ("has_weak_values", c_uint32),
+        ("has_whole_vectors", c_uint32),
     )
 
 

@@ -114,6 +114,7 @@ class Machine:
         shuffle_blocks: bool = False,
         late_peer: bool = False,
         weak_values: bool = False,
+        whole_vectors: bool = False,
         alarm: int | None = None,
         max_steps: int = DEFAULT_STEPS,
     ) -> Outcome:
@@ -122,8 +123,9 @@ class Machine:
         At most `resident_blocks` run at once, or as many as an H100 has threads for, and they start
         in order unless `shuffle_blocks`. With `late_peer`, one thread stalls until the others have
         outlasted any bounded wait. With `weak_values`, racing weak accesses show the values that
-        PTX allows, and not only their race. The run stops when the 32-bit word at the address
-        `alarm` is no longer 0.
+        PTX allows, and not only their race. With `whole_vectors`, a strong vector access never
+        tears, which CUB assumes and PTX does not promise. The run stops when the 32-bit word at
+        the address `alarm` is no longer 0.
         """
         listed = [launches] if isinstance(launches, Launch) else launches
         requests = [request_of(launch, self.module) for launch in listed]
@@ -149,6 +151,7 @@ class Machine:
             shuffles_blocks=shuffle_blocks,
             has_late_peer=late_peer,
             has_weak_values=weak_values,
+            has_whole_vectors=whole_vectors,
         )
         self._launches_made += len(requests)
         answer = ask("bl_run", self.module.handle, ctypes.byref(run))

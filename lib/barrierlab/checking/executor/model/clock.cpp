@@ -109,6 +109,23 @@ ClockTree raised(const ClockTree& tree, u32 shift, u64 first, u64 end, u32 time)
   return born_of(node, tree.get());
 }
 
+// Keeps only the threads from `first` to before `end`, or only the others.
+ClockTree clipped(const ClockTree& tree, u32 floor, u32 shift, i64 first, i64 end, bool inside) {
+  if (!tree && floor == 0) return {};
+  ClockNode part;
+  const i64 width = 1ll << shift;
+  for (u32 slot = 0; slot < ClockNode::fan_out; ++slot, first -= width, end -= width) {
+    const u32 own_floor = std::max(floor, tree ? tree->floor[slot] : 0);
+    const ClockTree child = tree ? tree->child[slot] : ClockTree();
+    const bool is_inside = first <= 0 && end >= width, is_outside = first >= width || end <= 0;
+    if (!is_inside && !is_outside)
+      part.child[slot] = clipped(child, own_floor, shift - ClockNode::shift, first, end, inside);
+    else if (is_inside == inside) part.floor[slot] = own_floor, part.child[slot] = child;
+    part.latest = std::max({part.latest, part.floor[slot], part.child[slot] ? part.child[slot]->latest : 0});
+  }
+  return part.latest == 0 ? ClockTree() : interned(part, nullptr, nullptr);
+}
+
 constexpr u32 joins_remembered = 64;
 
 }  // namespace
@@ -171,10 +188,20 @@ Clock Clock::restricted_to(Reach reach) const {
   return narrow;
 }
 
-void Clock::pass_to_async_proxy(bool global) {
+void Clock::pass_to_async_proxy(Proxied accesses) {
+  static const Reach narrowest[] = {all_memory, own_shared_memory, own_shared_memory};
   ClockTree* roots = edit().roots;
-  for (u32 view = all_memory; view <= (global ? all_memory : own_shared_memory); ++view)
-    roots[async_proxy + global] = joined(roots[view], roots[async_proxy + global]);
+  for (u32 view = all_memory; view <= narrowest[accesses]; ++view)
+    roots[async_proxy + accesses] = joined(roots[view], roots[async_proxy + accesses]);
+}
+
+void Clock::pass_one_block_to_async_proxy(u32 first, u32 end) {
+  ClockTree* roots = edit().roots;
+  for (const Proxied accesses : {to_own_shared, to_peers_shared}) {
+    ClockTree& passed = roots[async_proxy + accesses];
+    for (u32 view = all_memory; view <= own_shared_memory; ++view)
+      passed = joined(clipped(roots[view], 0, root_shift_, first, end, accesses == to_own_shared), passed);
+  }
 }
 
 }  // namespace bl

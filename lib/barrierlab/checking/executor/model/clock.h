@@ -55,6 +55,9 @@ struct ClockNode {
   }
 };
 
+// The accesses that a proxy fence passes to the async proxy.
+enum Proxied : u8 { to_global, to_own_shared, to_peers_shared };
+
 class Clock {
  public:
   // Sets the depth of all trees, so no clock may outlive a run.
@@ -67,8 +70,8 @@ class Clock {
       if (knows_in(view, thread, time)) return true;
     return false;
   }
-  bool async_proxy_knows(u32 thread, u32 time, bool global) const {
-    return knows_in(async_proxy + global, thread, time);
+  bool async_proxy_knows(u32 thread, u32 time, Proxied accesses) const {
+    return knows_in(async_proxy + accesses, thread, time);
   }
 
   void join(const Clock& other) {
@@ -80,17 +83,19 @@ class Clock {
 
   // What it knows, but only of accesses within `reach`.
   Clock restricted_to(Reach reach) const;
-  void pass_to_async_proxy(bool global);
+  void pass_to_async_proxy(Proxied accesses);
+  // Only the accesses to the shared memory of the block whose threads these are.
+  void pass_one_block_to_async_proxy(u32 first, u32 end);
 
   explicit operator bool() const { return bool(views_); }
   bool operator==(const Clock& other) const { return views_ == other.views_; }
   u64 identity() const { return views_ ? views_->identity : 0; }
 
  private:
-  static constexpr u32 async_proxy = mbarrier_inits + 1, view_count = async_proxy + 2;
+  static constexpr u32 async_proxy = mbarrier_inits + 1, view_count = async_proxy + 3;
   static inline u32 root_shift_ = 0;
 
-  // Each Reach, and then the shared and the global memory that the async proxy may rely on.
+  // Each Reach, and then each kind of access that the async proxy may rely on.
   struct Views {
     u32 references = 0;
     u64 identity = 0;

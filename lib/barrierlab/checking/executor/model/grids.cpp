@@ -57,7 +57,7 @@ void lay_out_shared_memory(Grid& grid) {
         end = start + (dynamic ? grid.launch.shared_bytes : variable.bytes);
         grid.shared_spans.push_back({start, u32(end), index});
         if (dynamic) dynamic_start = start;
-        else total += variable.bytes;
+        else if (index != reserved_shared_variable) total += variable.bytes;
       }
       grid.constants.end()[variable.address] = grid.shared_spans.back().start;
     }
@@ -97,6 +97,9 @@ void start_block(Block& block, u64 after) {
   resident.threads.resize(grid.threads), resident.warps.resize(grid.warps);
   resident.registers.resize(u64(grid.threads) * kernel.registers);
   resident.shared_bytes.assign(grid.shared_end, 0xa5);
+  for (const SharedSpan& span : grid.shared_spans)
+    if (span.variable == reserved_shared_variable)
+      memset(&resident.shared_bytes[span.start], 0, span.end - span.start);
   resident.shared = {Region::shared, resident.shared_bytes.data(), grid.shared_end,
                      shared_location | u64(block.domain[0]) << rank_shift, &block};
   block.live_threads = grid.threads;
@@ -190,7 +193,7 @@ void complete_grids() {
     if (grid.live_blocks != 0 || grid.copies_in_flight != 0) break;
     grid.is_complete = true;
     grid.at_completion.raise(0, grid.end_id, gpu.time++);
-    for (const bool global : {false, true}) grid.at_completion.pass_to_async_proxy(global);
+    grid.at_completion.pass_to_async_proxy(to_global);
     for (const u32 id : grid.awaiting_completion) resume(*resident_thread(id));
   }
   start_what_can_start();

@@ -128,6 +128,10 @@ void fence(const Instruction& instruction);
 void proxy_fence(const Instruction& instruction);
 
 // races.cpp.
+// PTX leaves strong accesses of unlike widths undefined. Within 32 bits they are let be, because
+// that is how libcu++ makes atomics of one and two bytes.
+inline bool widths_may_mix(u32 bytes, u32 other_bytes) { return bytes <= 4 && other_bytes <= 4; }
+
 struct Access {
   Place place;
   u32 bytes;
@@ -137,12 +141,13 @@ struct Access {
   bool in_async_proxy = false, non_coherent = false, is_remembered = true;
   Reach reach = all_memory;
   u32 serial = 0;
+  bool changes_nothing = false;
 };
 void check_for_races(const Access& access);
 
 // memory.cpp.
 u32 observed_serial(Place place);
-void write_bytes(const Access& access, const void* bytes);
+void write_bytes(Access access, const void* bytes);
 void reduce_in_place(Place place, const Instruction& instruction, Scope scope, u64 operand);
 void load(const Instruction& instruction);
 void store(const Instruction& instruction);

@@ -67,7 +67,13 @@ Word& word_at(Place place, u32 bytes) {
   if (!*link) *link = std::make_unique<Word>();
   Word& word = **link;
   word.start = place.offset % 8, word.bytes = bytes;
-  if (word.values.empty()) word.values.push_back({place.read(bytes), {}, word.writes});
+  if (!word.values.empty()) return word;
+  Value first{place.read(bytes), {}, word.writes};
+  for (const Word* other = words_near(place).get(); other; other = other->next.get())
+    if (!other->values.empty() && widths_may_mix(bytes, other->bytes) &&
+        other->start < word.start + bytes && word.start < other->start + other->bytes)
+      first.carried.add(other->values.back().carried);
+  word.values.push_back(std::move(first));
   return word;
 }
 
@@ -140,12 +146,18 @@ u64 index_to_read(const Word& word, Place place) {
   return observed == last ? last : observed + random_below(last - observed);
 }
 
-u64 load_word(const Operation& read, bool may_be_stale, Poll& poll) {
+// PTX orders the elements of a vector in no way, so each may be stale, or slip, by itself.
+bool moves_whole(const Instruction& instruction) {
+  return instruction.indivisible || (instruction.count > 1 && gpu.request.has_whole_vectors);
+}
+
+u64 load_word(const Operation& read, const Instruction& instruction, Poll& poll) {
   Word& word = word_at(read.place, read.bytes);
-  const u64 index = may_be_stale ? index_to_read(word, read.place) : word.values.size() - 1;
+  const u64 index = moves_whole(instruction) ? word.values.size() - 1 : index_to_read(word, read.place);
   Value& value = word.values[index];
   const bool stale = value.bits != word.values.back().bits;
-  read.log(acquires(read.order) ? "load-acquires" : "loads", value.bits, stale ? "stale" : nullptr);
+  const char* remark = instruction.count > 1 ? "stale: PTX lets a vector tear" : "stale";
+  read.log(acquires(read.order) ? "load-acquires" : "loads", value.bits, stale ? remark : nullptr);
   check_for_races(read.access(false));
   observe(value, read), acquire(value, read);
   poll.add(word, read.place, value.bits, stale);
@@ -294,9 +306,10 @@ u32 observed_serial(Place place) {
   return serial;
 }
 
-void write_bytes(const Access& access, const void* bytes) {
+void write_bytes(Access access, const void* bytes) {
   const Place place = access.place;
   const bool changes = memcmp(place.data(), bytes, access.bytes) != 0;
+  access.changes_nothing = !changes;
   check_for_races(access);
   memcpy(place.data(), bytes, access.bytes);
   if (place.region->kind <= Region::shared) forget_words(place, access.bytes, changes);
@@ -317,7 +330,7 @@ void load(const Instruction& instruction) {
   if (has_history(instruction, place)) {
     Poll poll;
     for (u32 i = 0; i < instruction.count; ++i) {
-      const u64 bits = load_word(element(instruction, place, i), !instruction.indivisible, poll);
+      const u64 bits = load_word(element(instruction, place, i), instruction, poll);
       set_output(instruction, i, type.extend(bits));
     }
     return poll.finish();
@@ -338,7 +351,7 @@ void store(const Instruction& instruction) {
   const u32 bytes = instruction.type.bytes();
   if (has_history(instruction, place)) {
     for (u32 i = 0; i < instruction.count; ++i)
-      store_word(element(instruction, place, i), input(instruction, 1 + i), !instruction.indivisible);
+      store_word(element(instruction, place, i), input(instruction, 1 + i), !moves_whole(instruction));
     return;
   }
   u8 data[sizeof(u64) * (Instruction::most_inputs + 1)];

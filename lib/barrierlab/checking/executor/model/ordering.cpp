@@ -111,8 +111,12 @@ void fence(const Instruction& instruction) {
 void proxy_fence(const Instruction& instruction) {
   note({"proxy fence"});
   Clock& clock = own_clock_until_now();
-  if (instruction.space != Space::global) clock.pass_to_async_proxy(false);
-  if (instruction.space <= Space::global) clock.pass_to_async_proxy(true);
+  const Block& block = *gpu.self->block;
+  if (instruction.space == Space::shared && block.grid->cluster_size > 1)
+    return clock.pass_one_block_to_async_proxy(block.first_id, block.first_id + block.grid->threads);
+  if (instruction.space <= Space::global) clock.pass_to_async_proxy(to_global);
+  if (instruction.space == Space::global) return;
+  clock.pass_to_async_proxy(to_own_shared), clock.pass_to_async_proxy(to_peers_shared);
 }
 
 }  // namespace bl

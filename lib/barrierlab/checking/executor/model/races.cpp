@@ -37,13 +37,17 @@ class Checker {
     AccessGroup* alike = nullptr;
     for (auto* link = &cell.groups; *link;) {
       AccessGroup& group = **link;
+      if (group.kind == kind_ && repeats(group)) {
+        alike = &group, link = &group.next;
+        continue;
+      }
       const u8 common = group.kind.byte_mask & kind_.byte_mask;
       if (common != 0 && (kind_.writes || group.kind.writes)) compare(group);
       // A weak write races with all that the accesses before it could, so it stands in for them.
       const bool replaced = kind_.writes && !access_.strong && common == group.kind.byte_mask;
       if (group.kind == kind_) {
         alike = &group;
-        if (replaced) group.earlier.reset(), group.latest.thread = actor_.id;
+        if (replaced) forget(group);
       } else if (replaced) {
         *link = std::move(group.next);
         continue;
@@ -53,9 +57,31 @@ class Checker {
     if (access_.is_remembered) remember(cell, alike);
   }
 
+  void forget(AccessGroup& group) const {
+    group.earlier.reset();
+    group.latest.thread = actor_.id, group.block = actor_.block, group.spread = Scope::block;
+  }
+
+  // Threads that store the same bits by the same instruction leave the same result in any order, and
+  // both Triton and cooperative groups rely on that. Zeros from different blocks may only be an
+  // accident of zeroed inputs.
+  bool repeats(const AccessGroup& group) const {
+    if (!access_.changes_nothing || access_.strong || actor_.is_copy ||
+        group.latest.site != actor_.site || group.block->grid != actor_.block->grid)
+      return false;
+    const u8* bytes = access_.place.data();
+    return (group.block == actor_.block && group.spread == Scope::block) ||
+           std::any_of(bytes, bytes + access_.bytes, [](u8 byte) { return byte != 0; });
+  }
+
   bool morally_strong(const AccessKind& earlier, Scope apart) const {
-    return access_.strong && earlier.strong_bytes == kind_.strong_bytes &&
-           earlier.byte_mask == kind_.byte_mask && apart <= std::min(earlier.scope, kind_.scope);
+    return access_.strong && earlier.strong_bytes != 0 && fits(earlier) &&
+           apart <= std::min(earlier.scope, kind_.scope);
+  }
+
+  bool fits(const AccessKind& earlier) const {
+    return earlier.strong_bytes == kind_.strong_bytes ||
+           widths_may_mix(earlier.strong_bytes, kind_.strong_bytes);
   }
 
   bool needs_proxy_fence(const AccessKind& earlier) const {
@@ -64,7 +90,10 @@ class Checker {
 
   bool clock_orders(const AccessKind& kind, const AccessRecord& earlier) const {
     if (!needs_proxy_fence(kind)) return actor_.clock.knows(earlier.thread, earlier.time, kind.reach);
-    return actor_.clock.async_proxy_knows(earlier.thread, earlier.time, kind.reach == all_memory);
+    Proxied accesses = to_own_shared;
+    if (kind.reach == cluster_shared_memory || kind.by_copy) accesses = to_peers_shared;
+    if (kind.reach == all_memory) accesses = to_global;
+    return actor_.clock.async_proxy_knows(earlier.thread, earlier.time, accesses);
   }
 
   // A strong write is also ordered before whatever follows a read of it, or of a later one.
@@ -152,8 +181,7 @@ class Checker {
       return access_.non_coherent ? "a non-coherent load may not read what its own grid writes"
                                   : "no proxy fence stands between them";
     if (access_.strong && kind.strong_bytes != 0)
-      return kind.strong_bytes == kind_.strong_bytes ? text("both need %s scope", apart)
-                                                     : "they differ in width";
+      return fits(kind) ? text("both need %s scope", apart) : "they differ in width";
     if (block_of(earlier.thread).grid != actor_.block->grid)
       return "nothing makes the one grid wait for the other";
     if (kind.by_copy) return "nothing waits for that copy";

@@ -50,9 +50,13 @@ BL_COMPUTE(remainder_of) {
   return i.type.extend(b) == 0 ? ~0ull : u64(exact(i.type, a) % exact(i.type, b));
 }
 
-BL_COMPUTE(extreme) {
-  const u64 result = reduce(i.as<Reduction>(), i.type, false, a, b);
-  return i.relu && exact(i.type, result) < 0 ? 0 : result;
+BL_COMPUTE(reduce_each_element) {
+  u64 result = 0;
+  for (u32 shift = 0; shift < i.type.width(); shift += i.type.bits) {
+    const u64 element = reduce(i.as<Reduction>(), i.type, false, a >> shift, b >> shift);
+    if (!i.relu || exact(i.type, element) > 0) result |= (element & low_bits(i.type.bits)) << shift;
+  }
+  return result;
 }
 
 BL_COMPUTE(absolute_difference) {
@@ -170,7 +174,7 @@ void built_in(Statement& s, Op op, u32 inputs) { s.result.op = op, operands(s, i
 // Turns the decoded sum of two inputs into one that reads or writes the carry flag.
 void use_carry(Statement& s, bool reads, bool writes, bool subtracts) {
   Instruction& result = s.result;
-  const Operand flag = s.symbol("carry flag").index;
+  const Operand flag = s.symbol(carry_flag_name).index;
   result.op = Op::compute, result.mode = subtracts, result.compute = carry_out;
   result.in[2] = reads ? flag : constant_zero;
   if (writes) s.finish_with(Statement::step(Op::move, s.prepare(result)), flag);
@@ -178,6 +182,7 @@ void use_carry(Statement& s, bool reads, bool writes, bool subtracts) {
 }
 
 void decode_sum(Statement& s, bool subtracts) {
+  if (s.result.type.elements == 2) return computed(s, reduce_each_element, 2);
   if (s.take(".sat")) return computed(s, subtracts ? subtract_saturating : add_saturating, 2);
   built_in(s, subtracts ? Op::subtract : Op::add, 2);
   const bool reads_carry = s.opcode.size() == 4, writes_carry = s.take(".cc");
@@ -302,7 +307,7 @@ bool decode_integer(Statement& s) {
   } else if (is({"min", "max"})) {
     result.mode = u8(opcode == "min" ? Reduction::min : Reduction::max);
     result.relu = s.take(".relu");
-    computed(s, extreme, 2);
+    computed(s, reduce_each_element, 2);
   } else if (is({"setp", "set"})) {
     if (opcode == "set") result.source_type = result.type, result.type = s.take_type();
     decode_comparison(s);

@@ -15,6 +15,9 @@ class Parser {
   Module parse() {
     lexer_.expect(".version");
     lexer_.expect(Token::number, "a version");
+    Variable reserved;
+    reserved.name = reserved_shared_name, reserved.bytes = reserved.alignment = 1024;
+    symbols_.declare(reserved_shared_name, add_shared(reserved, {}));
     while (lexer_.peek().kind != Token::end) top_level();
     return std::move(module_);
   }
@@ -183,6 +186,12 @@ class Parser {
     if (frame_used_ > most_frame_bytes) lexer_.fail("local memory is over the limit of 512 KiB");
   }
 
+  Symbol add_shared(Variable made, Type type) {
+    made.address = symbols_.unshared_constant(0);
+    module_.shared_variables.push_back(made);
+    return {Symbol::shared, module_.shared_variables.size() - 1, made.bytes, type};
+  }
+
   bool variables(bool is_extern, Function* owner) {
     Space space;
     if (lexer_.take(".global")) space = Space::global;
@@ -200,9 +209,7 @@ class Parser {
         place_in_frame(made, *owner);
         symbol.kind = Symbol::in_frame, symbol.index = made.offset;
       } else if (space == Space::shared) {
-        symbol.kind = Symbol::shared, symbol.index = module_.shared_variables.size();
-        made.address = symbols_.unshared_constant(0);
-        module_.shared_variables.push_back(made);
+        symbol = add_shared(made, declared.type);
       } else if (is_extern || declared.is_opaque) {
         symbol.kind = Symbol::unmodelled;
       }
@@ -320,7 +327,7 @@ class Parser {
     symbols_.registers = 1, source_line_ = none;
     symbols_.open_scope();
     for (const auto& [name, symbol] : names) symbols_.declare(name, symbol);
-    symbols_.declare("carry flag", symbols_.new_register({}));
+    symbols_.declare(carry_flag_name, symbols_.new_register({}));
     lexer_.expect("{");
     for (const Jump& jump : block(made))
       throw Refused{text("line %u of the PTX: label `%s` is not defined", jump.line,

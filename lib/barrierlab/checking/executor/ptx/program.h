@@ -119,6 +119,9 @@ struct Variable {
   std::vector<u8> initial;
 };
 
+// The system's own part of shared memory, which starts zeroed where all the rest is rubbish.
+constexpr u32 reserved_shared_variable = 0;
+
 struct FrameSlice { u64 offset, bytes; };
 
 struct Call {

@@ -7,6 +7,9 @@
 
 namespace bl {
 
+// Names that no PTX can spell.
+constexpr std::string_view carry_flag_name = "carry flag", reserved_shared_name = "reserved memory";
+
 struct Unmodelled { std::string why; };
 
 class Statement {
@@ -62,6 +65,8 @@ class Statement {
       const auto type = type_named(modifier);
       if (!type) continue;
       if (type->bits == 128 && !may_be_128_bits) unmodelled_form();
+      const bool takes_pairs = opcode == "add" || opcode == "min" || opcode == "max";
+      if (type->elements == 2 && !type->is_float() && !takes_pairs) unmodelled_form();
       take(modifier);
       return *type;
     }
@@ -110,6 +115,7 @@ class Statement {
     if (from.kind == Argument::integer || from.kind == Argument::real)
       return symbols.constant(literal_bits(from, type));
     if (from.kind != Argument::name) fail("needs a register or a constant here");
+    if (from.symbol.rfind("%reserved_smem_offset_", 0) == 0) return reserved_shared_memory(from.symbol);
     if (!symbols.find(from.symbol))
       if (const auto special = special_register(from)) return prepare(*special);
     if (!from.component.empty()) throw Unmodelled{"a part of a register"};
@@ -228,6 +234,15 @@ class Statement {
     }
   }
 
+  // The system keeps a part of each block's shared memory, which cooperative groups use.
+  Operand reserved_shared_memory(std::string_view name) {
+    u64 offset = name.back() == '1' ? 64 : 0;
+    const Symbol& reserved = symbol(reserved_shared_name);
+    if (name == "%reserved_smem_offset_end" || name == "%reserved_smem_offset_cap") offset = reserved.bytes;
+    const Operand start = base_of(reserved, offset);
+    return prepare(step(Op::add, start, symbols.constant(offset)));
+  }
+
   std::optional<Instruction> special_register(const Argument& from) const {
     // In the order of `Special`.
     static const std::string_view names[] = {
@@ -242,7 +257,7 @@ class Statement {
     if (name == "%globaltimer_lo") name = "%globaltimer";
     const auto found = std::find(std::begin(names), std::end(names), name);
     if (found == std::end(names)) {
-      for (const char* stem : {"%pm", "%envreg", "%reserved_smem", "%aggr_smem", "%current_graph"})
+      for (const char* stem : {"%pm", "%envreg", "%aggr_smem", "%current_graph"})
         if (name.rfind(stem, 0) == 0) throw Unmodelled{"`" + std::string(name) + "`"};
       return {};
     }

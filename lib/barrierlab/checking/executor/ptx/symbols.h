@@ -21,7 +21,8 @@ inline std::optional<Type> type_named(std::string_view name) {
       {".bf16", {Type::bfloat, 16}},        {".bf16x2", {Type::bfloat, 16, 2}},
       {".f32", {Type::ieee, 32}},           {".f64", {Type::ieee, 64}},
       {".tf32", {Type::tf32, 32}},          {".e4m3x2", {Type::e4m3, 8, 2}},
-      {".e5m2x2", {Type::e5m2, 8, 2}}};
+      {".e5m2x2", {Type::e5m2, 8, 2}},      {".u16x2", {Type::unsigned_int, 16, 2}},
+      {".s16x2", {Type::signed_int, 16, 2}}};
   const auto found = types.find(name);
   if (found == types.end()) return {};
   return found->second;
