@@ -15,6 +15,7 @@ from barrierlab.spec.errors import LabError
 
 FAULTS = {
     "no_block_barrier": ("data race", "block scope"),
+    "wrong_tile": ("data race", "block scope"),
     "shuffle_for_warp_barrier": ("data race", "block scope"),
     "neighbouring_bytes": ("data race", "writes words"),
     "unlike_values": ("data race", "writes words+0"),

@@ -29,6 +29,15 @@ KERNEL(no_block_barrier) {
   words[me()] = tile[threadIdx.x ^ 32];
 }
 
+KERNEL(wrong_tile) {
+  __shared__ u32 tile[64];
+  const auto two_warps = cooperative_groups::tiled_partition<64>(cooperative_groups::this_thread_block());
+  tile[threadIdx.x] = me();
+  if (faulty) cooperative_groups::tiled_partition<32>(two_warps).sync();
+  else two_warps.sync();
+  words[me()] = tile[threadIdx.x ^ 32];
+}
+
 KERNEL(shuffle_for_warp_barrier) {
   __shared__ u32 tile[64];
   tile[threadIdx.x] = me();

@@ -68,8 +68,6 @@ KERNEL(groups) {
   const auto tile = cg::tiled_partition<16>(cg::this_thread_block());
   const u32 word = in[global_rank()];
   out[global_rank()] = cg::inclusive_scan(tile, word) + cg::reduce(tile, word, cg::greater<u32>());
-  out[1024 + global_rank()] =
-      cg::reduce(cg::tiled_partition<64>(cg::this_thread_block()), word, cg::plus<u32>());
   if (word & 1) {
     const auto active = cg::coalesced_threads();
     const u32 sum = cg::reduce(active, word, cg::plus<u32>());

@@ -18,9 +18,9 @@ constexpr u64 most_solo_steps = 1 << 29;  // that do not count towards the run's
 // One thread that polls while all the others are parked, with those that it needs to go round.
 struct Solo {
   u32 thread = none, first = 0, end = 0, site = 0;
-  u64 budget = 0, polls = 0, skipped = 0;
-  std::vector<u64> registers;
-  std::vector<u8> local;
+  u64 budget = 0, polls = 0, skipped = 0, steps = 0, most_steps = 1 << 23;
+  std::vector<u64> registers = {};
+  std::vector<u8> local = {};
 };
 
 struct Waits {
@@ -86,6 +86,7 @@ bool widen_solo() {
     if (size <= solo.end - solo.first) continue;
     solo.first = block.first_id + soloist->rank / size * size;
     solo.end = std::min(solo.first + size, block.first_id + threads);
+    solo.most_steps = 1 << 26;
     bool any = false;
     for (u32 id = solo.first; id < solo.end; ++id)
       if (Thread& thread = *resident_thread(id); thread.status == Thread::parked)
@@ -105,7 +106,7 @@ bool start_solo() {
         std::count(waits.solo_sites.begin(), waits.solo_sites.end(), thread->site))
       continue;
     waits.solo_sites.push_back(thread->site);
-    waits.solo = {id, id, id + 1, thread->site, solo_polls * accompanists_per_poll, 0, 0, {}, {}};
+    waits.solo = {id, id, id + 1, thread->site, solo_polls * accompanists_per_poll};
     unpark(*thread);
     return true;
   }
@@ -191,6 +192,9 @@ void account_for_steps(u64 steps) {
   if (waits.solo.budget != 0 && waits.solo_steps < most_solo_steps) {
     waits.solo_steps += steps;
     gpu.most_steps += steps;
+    // A long loop gets fewer polls, so that no solo takes more than a fraction of a second.
+    if ((waits.solo.steps += steps) > waits.solo.most_steps)
+      waits.solo.budget = 0;
   } else if ((waits.busy_steps += steps) > (1 << 20) + 1024ull * gpu.live_threads) {
     waits.busy_steps = 0;
     release_the_held(), wake_the_parked();
