@@ -67,7 +67,7 @@ def read_test(path: Path) -> LitmusTest:
 
 
 def predicate(condition: str) -> Callable[[State], bool]:
-    tokens = re.findall(r"/\\|\\/|[!=]=?|[()]|-?\w+", condition)
+    tokens: list[str] = re.findall(r"/\\|\\/|[!=]=?|[()]|-?\w+", condition)
 
     def holds(state: State) -> bool:
         left = tokens[::-1]
@@ -150,7 +150,8 @@ class Translation:
         gpu, block = self._test.places[thread]
         prefix = f"P{thread}_"
         own = {n.removeprefix(prefix): i for i, n in enumerate(self.names) if n.startswith(prefix)}
-        yield f"{{ .reg .b32 r<100>; setp.ne.u32 p, %ctaid.x, {gpu * self.blocks_per_device + block};"
+        rank = gpu * self.blocks_per_device + block
+        yield f"{{ .reg .b32 r<100>; setp.ne.u32 p, %ctaid.x, {rank};"
         yield f"setp.ne.or.u32 p, %tid.x, {WARP * thread}, p; @p bra OTHER;"
         yield from (f"mov.b32 {r}, {self._test.initial.get(prefix + r, 0)};" for r in own)
         yield from (self._instruction(thread, line) for line in self._test.programs[thread])

@@ -9,7 +9,18 @@ import numpy as np
 
 THREADS = 512
 # Each has four registers. `s` holds small counts, `x` and `y` pairs of `e` (half) and `b` (bfloat).
-OPERANDS = {"h": 16, "r": 32, "l": 64, "s": 32, "e": 16, "b": 16, "x": 32, "y": 32, "f": 32, "d": 64}
+OPERANDS = {
+    "h": 16,
+    "r": 32,
+    "l": 64,
+    "s": 32,
+    "e": 16,
+    "b": 16,
+    "x": 32,
+    "y": 32,
+    "f": 32,
+    "d": 64,
+}
 RESULT = {8: "H", 16: "H", 32: "R", 64: "L"}
 INTEGERS = {f"{sign}{bits}": bits for sign in "su" for bits in (16, 32, 64)}
 FLOATS = {"f16": "e", "f16x2": "x", "bf16": "b", "bf16x2": "y", "f32": "f", "f64": "d"}
@@ -69,7 +80,9 @@ def _integer_forms():
     for mode in ("", ".f4e", ".b4e", ".rc8", ".ecl", ".ecr", ".rc16"):
         yield _form(f"prmt.b32{mode}", "r", 3)
     for left, right in product(("s32", "u32"), repeat=2):
-        yield from (_form(f"{dot}.{left}.{right}", "r", 3) for dot in ("dp4a", "dp2a.lo", "dp2a.hi"))
+        yield from (
+            _form(f"{dot}.{left}.{right}", "r", 3) for dot in ("dp4a", "dp2a.lo", "dp2a.hi")
+        )
     for part, kind in product(("lo", "hi"), ("s32", "u32")):
         yield _form(f"mad24.{part}.{kind}", "r", 3)
     yield from (_form(f"{name}.s32", "r", 2) for name in ("add.sat", "sub.sat", "min.relu"))
@@ -194,7 +207,9 @@ def _floats(random, exponent_bits, fraction_bits):
     exponent = np.choose(
         random.integers(0, 4, count), [edge, near_one, near_one, random.integers(0, top, count)]
     )
-    cleared = random.choice([0, 0, fraction_bits, *range(1, fraction_bits, fraction_bits // 4)], count)
+    cleared = random.choice(
+        [0, 0, fraction_bits, *range(1, fraction_bits, fraction_bits // 4)], count
+    )
     fraction = random.integers(0, 2**fraction_bits, count) >> cleared << cleared
     head = (random.integers(0, 2, count) << exponent_bits | exponent).astype("u8")
     return head << np.uint64(fraction_bits) | fraction.astype("u8")

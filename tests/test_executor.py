@@ -196,9 +196,10 @@ def test_a_launch_past_a_limit_is_refused(changes, cause):
 def damaged(text, draw):
     """With a few tokens dropped, repeated, or replaced by others of the text."""
     tokens = re.findall(r"\.?[\w%$:]+|\s+|.", text)
-    for _ in range(draw.randint(1, 3)):
-        at = draw.randrange(len(tokens))
-        alike = [t for t in draw.choices(tokens, k=200) if t[0] == tokens[at][0]] or [""]
+    for _ in range(draw.choice([1, 1, 2])):
+        at = draw.randrange(len(tokens) - 1)
+        at += tokens[at].isspace()
+        alike = [t for t in draw.choices(tokens, k=200) if t[:1] == tokens[at][:1]] or [""]
         other = [draw.choice(tokens), *alike[:4], "", tokens[at] * 2, "-1", "4294967296", "\xff"]
         tokens[at] = draw.choice(other)
     return "".join(tokens)
@@ -214,7 +215,9 @@ def fuzz(seeds):
         try:
             module = Module(damaged(draw.choice(draw.choice([whole, texts])), draw))
             for name, kernel in module.kernels.items():
-                arrays = {p.name: np.zeros(1 << 16, "u4") for p in kernel.parameters if p.bytes == 8}
+                arrays = {
+                    p.name: np.zeros(1 << 16, "u4") for p in kernel.parameters if p.bytes == 8
+                }
                 scalars = [0] * (len(kernel.parameters) - len(arrays))
                 run_on(module, name, 2, 64, arrays, scalars, seed, max_steps=20_000)
             ran += 1

@@ -19,7 +19,8 @@ __device__ void wait_for(Mbarrier* barrier, u32 parity) {
   while (!ptx::mbarrier_try_wait_parity(ptx::sem_acquire, ptx::scope_cluster, barrier, parity)) {}
 }
 __device__ void expect_bytes(Mbarrier* barrier, u32 bytes) {
-  ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared, barrier, bytes);
+  ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared, barrier,
+                                 bytes);
 }
 
 KERNEL(no_block_barrier) {
@@ -31,7 +32,8 @@ KERNEL(no_block_barrier) {
 
 KERNEL(wrong_tile) {
   __shared__ u32 tile[64];
-  const auto two_warps = cooperative_groups::tiled_partition<64>(cooperative_groups::this_thread_block());
+  const auto two_warps =
+      cooperative_groups::tiled_partition<64>(cooperative_groups::this_thread_block());
   tile[threadIdx.x] = me();
   if (faulty) cooperative_groups::tiled_partition<32>(two_warps).sync();
   else two_warps.sync();
@@ -56,7 +58,8 @@ KERNEL(block_scope_atomic) {
 }
 
 KERNEL(narrow_atomics_order_nothing) {
-  cuda::atomic_ref<unsigned char, cuda::thread_scope_device> arrived(*reinterpret_cast<unsigned char*>(words));
+  cuda::atomic_ref<unsigned char, cuda::thread_scope_device> arrived(
+      *reinterpret_cast<unsigned char*>(words));
   words[1 + me()] = 1;
   arrived.fetch_add(1, faulty ? cuda::memory_order_relaxed : cuda::memory_order_release);
   while (arrived.load(cuda::memory_order_acquire) != 128) {}
@@ -68,7 +71,8 @@ KERNEL(flag_and_data_in_one_vector) {
   if (me() == 0) asm volatile("st.relaxed.gpu.b64 [%0], 0x100000001;" ::"l"(words + 2) : "memory");
   if (me() == 0) asm volatile("st.relaxed.gpu.v2.u32 [%0], {1, 1};" ::"l"(words) : "memory");
   while (flag == 0) {
-    if (faulty) asm volatile("ld.relaxed.gpu.v2.u32 {%0, %1}, [%2];" : "=r"(flag), "=r"(data) : "l"(words));
+    if (faulty)
+      asm volatile("ld.relaxed.gpu.v2.u32 {%0, %1}, [%2];" : "=r"(flag), "=r"(data) : "l"(words));
     else flag = data = *reinterpret_cast<volatile unsigned long long*>(words + 2) >> 32;
   }
   if (data == 0) __trap();
@@ -142,7 +146,8 @@ KERNEL(async_store_as_release, CLUSTER) {
   cluster.sync();
   if (faulty) words[me()] = 1;
   if (threadIdx.x == 0) {
-    ptx::st_async(cluster.map_shared_rank(&sent, peer), 1u, cluster.map_shared_rank(&arrived, peer));
+    ptx::st_async(cluster.map_shared_rank(&sent, peer), 1u,
+                  cluster.map_shared_rank(&arrived, peer));
     wait_for(&arrived, 0);
     words[512 + me()] = sent + words[peer * 64];
   }

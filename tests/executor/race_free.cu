@@ -23,7 +23,9 @@ __constant__ u32 primes[5] = {2, 3, 5, 7, 11};
 __device__ float halves[2] = {0.5f, -1.5f};
 __device__ const float* second_half = &halves[1];
 
-__noinline__ __device__ u32 fibonacci(u32 n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+__noinline__ __device__ u32 fibonacci(u32 n) {
+  return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
+}
 __noinline__ __device__ u32 square(u32 n) { return n * n; }
 __device__ u32 (*functions[2])(u32) = {fibonacci, square};
 __noinline__ __device__ Mixed turned(Mixed m, const u32* anywhere) {
@@ -46,7 +48,8 @@ KERNEL(vectors) {
   const uint4 words = reinterpret_cast<const uint4*>(in)[global_rank()];
   const char4 bytes = reinterpret_cast<const char4*>(in)[global_rank()];
   const short2 shorts = __ldg(reinterpret_cast<const short2*>(in) + global_rank());
-  reinterpret_cast<uint4*>(out)[global_rank()] = {words.w + bytes.y, words.x + shorts.y, words.y, words.z};
+  reinterpret_cast<uint4*>(out)[global_rank()] = {words.w + bytes.y, words.x + shorts.y, words.y,
+                                                  words.z};
   reinterpret_cast<uchar2*>(out + 2048)[global_rank()] = make_uchar2(bytes.w, shorts.x);
 }
 
@@ -57,8 +60,10 @@ KERNEL(atomics) {
   __syncthreads();
   atomicAdd_block(&bins[word % 8], word);
   atomicMax(&out[8], word), atomicXor(&out[9], word), atomicInc(&out[10], 99);
-  cuda::atomic_ref<u64, cuda::thread_scope_device>(*reinterpret_cast<u64*>(out + 12)).fetch_add(word);
-  for (u32 seen = 0, old; threadIdx.x < 4 && (old = atomicCAS(&out[11], seen, seen + word)) != seen;)
+  cuda::atomic_ref<u64, cuda::thread_scope_device>(*reinterpret_cast<u64*>(out + 12))
+      .fetch_add(word);
+  for (u32 seen = 0, old;
+       threadIdx.x < 4 && (old = atomicCAS(&out[11], seen, seen + word)) != seen;)
     seen = old;
   __syncthreads();
   if (threadIdx.x < 8) atomicAdd(&out[threadIdx.x], bins[threadIdx.x]);
@@ -97,7 +102,8 @@ KERNEL(library_barrier) {
   const auto block = cg::this_thread_block();
   if (threadIdx.x == 0) init(&barrier, threads), ptx::fence_proxy_async();
   block.sync();
-  cuda::memcpy_async(block, tile[0], in + blockIdx.x * threads, cuda::aligned_size_t<16>(512), barrier);
+  cuda::memcpy_async(block, tile[0], in + blockIdx.x * threads, cuda::aligned_size_t<16>(512),
+                     barrier);
   cuda::memcpy_async(block, tile[1], in + 512, cuda::aligned_size_t<4>(512), barrier);
   barrier.arrive_and_wait();
   tile[2][threadIdx.x] = tile[0][threadIdx.x ^ 37] + tile[1][threadIdx.x ^ 90];
@@ -112,7 +118,8 @@ KERNEL(bulk_stores) {
   __syncthreads();
   if (threadIdx.x != 0) return;
   ptx::cp_async_bulk(ptx::space_global, ptx::space_shared, out + blockIdx.x * threads, tile, 512);
-  ptx::cp_reduce_async_bulk(ptx::space_global, ptx::space_shared, ptx::op_add, out + 512, tile, 512);
+  ptx::cp_reduce_async_bulk(ptx::space_global, ptx::space_shared, ptx::op_add, out + 512, tile,
+                            512);
   ptx::cp_async_bulk_commit_group();
   ptx::cp_async_bulk_wait_group_read(ptx::n32_t<0>());
 }
@@ -125,8 +132,8 @@ KERNEL(clusters, __cluster_dims__(2, 1, 1)) {
   plain[threadIdx.x] = in[global_rank()];
   if (threadIdx.x == 0) {
     ptx::mbarrier_init(&arrived, 1);
-    ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cluster, ptx::space_shared, &arrived,
-                                   sizeof sent);
+    ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cluster, ptx::space_shared,
+                                   &arrived, sizeof sent);
   }
   cluster.sync();
   const u32 theirs = *cluster.map_shared_rank(&plain[threadIdx.x ^ 1], peer);

@@ -55,7 +55,7 @@ class Module:
         self.handle = ctypes.c_void_p()
         size = ctypes.c_uint64(len(self._text))
         facts = ask("bl_parse", self._text, size, ctypes.byref(self.handle))
-        weakref.finalize(self, library().bl_free, self.handle).atexit = False
+        weakref.finalize(self, library().bl_free, self.handle)
         self.target: str = facts["target"]
         self.variables = [
             Variable(name, size, bool(c)) for name, _, size, _, c in facts["variables"]

@@ -35,7 +35,8 @@ Place resolve_shared(u32 address, Space space, u64 bytes, bool writes) {
                       ? text("shared address %#x, which no block has", address)
                       : name_of_location(location) + ", outside every shared variable");
   }
-  if (window != 0) owner = &grid.blocks[owner->index - owner->index % grid.cluster_size + window - 1];
+  if (window != 0)
+    owner = &grid.blocks[owner->index - owner->index % grid.cluster_size + window - 1];
   if (owner != gpu.actor->block && space == Space::shared)
     stop_here("misuse", "gives a peer's address to an instruction for its own shared memory");
   if (owner->has_exited) require_resident(*owner);
@@ -70,8 +71,9 @@ Place resolve_parameter(u64 address, u64 bytes, bool writes) {
 Place resolve(u64 address, Space space, u64 bytes, u64 alignment, bool writes) {
   const u64 region = address >> region_shift;
   if ((address & (alignment - 1)) != 0)
-    stop_here("misaligned", text("%s %llu bytes at an address that is %llu past a multiple of %llu",
-                                 writes ? "writes" : "reads", bytes, address % alignment, alignment));
+    stop_here("misaligned",
+              text("%s %llu bytes at an address that is %llu past a multiple of %llu",
+                   writes ? "writes" : "reads", bytes, address % alignment, alignment));
   if (space == Space::shared || space == Space::shared_cluster ||
       (space == Space::generic && region == shared_region))
     return resolve_shared(address, space, bytes, writes);
@@ -107,7 +109,8 @@ u64 convert_address(const Instruction& instruction) {
     return instruction.space == Space::generic ? region_base(shared_region) | mapped : mapped;
   }
   const u64 buffer = region - first_buffer_region;
-  const bool is_constant = buffer < gpu.buffers.size() && gpu.buffers[buffer].kind == Region::unshared;
+  const bool is_constant =
+      buffer < gpu.buffers.size() && gpu.buffers[buffer].kind == Region::unshared;
   switch (instruction.space) {
     case Space::shared: return region == shared_region && rank == own_rank;
     case Space::shared_cluster: return region == shared_region;
@@ -130,7 +133,8 @@ std::string name_of_location(u64 location) {
            text("%+d", i32(offset - nearest->start));
   }
   const u64 index = (location >> region_shift) - first_buffer_region;
-  return gpu.request.buffers[index].name + text("%+lld", i64(location - gpu.buffers[index].location));
+  return gpu.request.buffers[index].name +
+         text("%+lld", i64(location - gpu.buffers[index].location));
 }
 
 }  // namespace bl

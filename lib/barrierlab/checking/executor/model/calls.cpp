@@ -68,13 +68,15 @@ void call_builtin(const Function& callee, const Call& site) {
   const std::string line = formatted(string_at(argument(site, 0)), argument(site, 1));
   if (gpu.printed.size() < most_printed_bytes) gpu.printed += line;
   for (const FrameSlice& result : site.results)
-    memset(in_frame(gpu.self->registers[frame_pointer], result.offset, result.bytes), 0, result.bytes);
+    memset(in_frame(gpu.self->registers[frame_pointer], result.offset, result.bytes), 0,
+           result.bytes);
 }
 
 // Copies between a caller's .param variables and its callee's.
 void pass(const std::vector<FrameSlice>& outer, u64 outer_frame, const std::vector<Variable>& inner,
           u64 inner_frame, bool inwards) {
-  if (outer.size() != inner.size()) stop_here("misuse", "makes a call that does not fit its callee");
+  if (outer.size() != inner.size())
+    stop_here("misuse", "makes a call that does not fit its callee");
   for (u64 i = 0; i < outer.size(); ++i) {
     const u64 bytes = std::min(outer[i].bytes, inner[i].bytes);
     u8* ours = in_frame(outer_frame, outer[i].offset, bytes);
@@ -88,7 +90,8 @@ void pass(const std::vector<FrameSlice>& outer, u64 outer_frame, const std::vect
 void call(const Instruction& instruction) {
   Thread& self = *gpu.self;
   const Call& site = gpu.module->calls[instruction.offset];
-  const u64 index = site.callee != none ? site.callee : input(instruction, 0) - region_base(code_region);
+  const u64 index =
+      site.callee != none ? site.callee : input(instruction, 0) - region_base(code_region);
   if (index >= gpu.module->functions.size() || gpu.module->functions[index].is_kernel)
     stop_here("out of bounds", "calls an address at which there is no device function");
   const Function& callee = gpu.module->functions[index];

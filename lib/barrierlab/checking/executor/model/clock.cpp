@@ -25,10 +25,11 @@ ClockTree born_of(ClockNode* node, ClockNode* parent, ClockNode* other_parent = 
 ClockTree interned(ClockNode& content, ClockNode* parent, ClockNode* other_parent) {
   u64 hash = 0;
   for (u32 slot = 0; slot < ClockNode::fan_out; ++slot)
-    hash += (u64(content.child[slot].get()) + content.floor[slot]) * mixed(slot + 1, 1);
+    hash = mixed(hash, u64(content.child[slot].get()) + content.floor[slot]);
   ClockNode*& bucket = entry_for(buckets, hash);
   for (ClockNode* node = bucket; node; node = node->next_in_bucket)
-    if (node->latest == content.latest && memcmp(node->floor, content.floor, sizeof node->floor) == 0 &&
+    if (node->latest == content.latest &&
+        memcmp(node->floor, content.floor, sizeof node->floor) == 0 &&
         std::equal(node->child, node->child + ClockNode::fan_out, content.child))
       return ClockTree(node);
   ClockNode* node = new ClockNode;
@@ -53,7 +54,8 @@ ClockTree joined_slot_by_slot(const ClockTree& a, const ClockTree& b) {
     if (!a->child[slot] && !b->child[slot]) continue;
     const auto above_floor = [&](const ClockTree& node) -> const ClockTree& {
       const ClockTree& child = node->child[slot];
-      const bool is_covered = child && both.floor[slot] > node->floor[slot] && child->latest <= both.floor[slot];
+      const bool is_covered =
+          child && both.floor[slot] > node->floor[slot] && child->latest <= both.floor[slot];
       return is_covered ? nothing : child;
     };
     const ClockTree &ours = above_floor(a), &theirs = above_floor(b);
@@ -73,18 +75,20 @@ ClockTree joined(const ClockTree& a, const ClockTree& b) {
   if (a->lineage == b->lineage) return a->identity > b->identity ? a : b;
   const auto [first, second] = std::minmax(a->identity, b->identity);
   NodeJoin& recent = entry_for(node_joins, mixed(first, second));
-  if (recent.first != first || recent.second != second) recent = {first, second, joined_slot_by_slot(a, b)};
+  if (recent.first != first || recent.second != second)
+    recent = {first, second, joined_slot_by_slot(a, b)};
   return recent.result;
 }
 
-// A clock that is absorbed by one node of a lineage is known to all the later ones. That spares each
-// thread of a block the walk when it meets an ever newer release.
+// A clock that is absorbed by one node of a lineage is known to all the later ones. That spares
+// each thread of a block the walk when it meets an ever newer release.
 ClockTree joined_roots(const ClockTree& incoming, const ClockTree& own) {
   if (!incoming || !own || incoming->lineage == own->lineage) return joined(incoming, own);
   struct Absorbed { u64 lineage, own, since; };
   static Absorbed absorbed[4096];
   Absorbed& entry = absorbed[own->identity % std::size(absorbed)];
-  if (entry.own == own->identity && entry.lineage == incoming->lineage && entry.since <= incoming->identity)
+  if (entry.own == own->identity && entry.lineage == incoming->lineage &&
+      entry.since <= incoming->identity)
     return incoming;
   ClockTree both = joined(incoming, own);
   entry = {both->lineage, own->identity, both->identity};
@@ -121,7 +125,8 @@ ClockTree clipped(const ClockTree& tree, u32 floor, u32 shift, i64 first, i64 en
     if (!is_inside && !is_outside)
       part.child[slot] = clipped(child, own_floor, shift - ClockNode::shift, first, end, inside);
     else if (is_inside == inside) part.floor[slot] = own_floor, part.child[slot] = child;
-    part.latest = std::max({part.latest, part.floor[slot], part.child[slot] ? part.child[slot]->latest : 0});
+    part.latest =
+        std::max({part.latest, part.floor[slot], part.child[slot] ? part.child[slot]->latest : 0});
   }
   return part.latest == 0 ? ClockTree() : interned(part, nullptr, nullptr);
 }
@@ -200,7 +205,8 @@ void Clock::pass_one_block_to_async_proxy(u32 first, u32 end) {
   for (const Proxied accesses : {to_own_shared, to_peers_shared}) {
     ClockTree& passed = roots[async_proxy + accesses];
     for (u32 view = all_memory; view <= own_shared_memory; ++view)
-      passed = joined(clipped(roots[view], 0, root_shift_, first, end, accesses == to_own_shared), passed);
+      passed = joined(clipped(roots[view], 0, root_shift_, first, end, accesses == to_own_shared),
+                      passed);
   }
 }
 

@@ -57,8 +57,8 @@ CopyQueue& queue_of(bool bulk) {
   return queue;
 }
 
-Place operand_place(const Instruction& instruction, u32 index, Space space, u64 bytes, u64 alignment,
-                    bool writes) {
+Place operand_place(const Instruction& instruction, u32 index, Space space, u64 bytes,
+                    u64 alignment, bool writes) {
   const u64 address = input(instruction, index) + (index == 0 ? instruction.offset : 0);
   const Place place = resolve(address, space, bytes, alignment, writes);
   if (place.region->kind > Region::shared)
@@ -71,12 +71,15 @@ void cp_async(const Instruction& instruction) {
   if (read > bytes) stop_here("misuse", text("reads %u bytes for a copy of %u", read, bytes));
   const End to = operand_place(instruction, 0, instruction.space, bytes, bytes, true);
   const Place from =
-      read == 0 ? Place{} : operand_place(instruction, 1, instruction.source_space, read, bytes, false);
+      read == 0 ? Place{}
+                : operand_place(instruction, 1, instruction.source_space, read, bytes, false);
+  if (to.owner != gpu.self->block || (read != 0 && from.region->owner))
+    stop_here("misuse", "gives cp.async other than global memory to read and its own to write");
   const Shared<CopyGroup> group = queue_of(false).open;
   const u64 when = gpu.now + step_delay();
   group->done_at = std::max(group->done_at, when);
   run_as(new_copy(), when, [=] {
-    if (to.owner && to.owner->has_exited) return;  // a prefetch that nobody waited for
+    if (to.owner->has_exited) return;  // a prefetch that nobody waited for
     u8 data[16] = {};
     if (read != 0) check_for_races({from, read, false}), memcpy(data, from.data(), read);
     write_bytes({to.place, bytes, true}, data);
@@ -144,7 +147,8 @@ void bulk_copy(const Instruction& instruction, const End to, const End mbarrier)
 
 void bulk_copies(const Instruction& instruction) {
   const u32 bytes = input(instruction, 2);
-  if (bytes % 16 != 0) stop_here("misuse", text("copies %u bytes, which is no multiple of 16", bytes));
+  if (bytes % 16 != 0)
+    stop_here("misuse", text("copies %u bytes, which is no multiple of 16", bytes));
   const Place to = operand_place(instruction, 0, instruction.space, bytes, 16, true);
   if (!instruction.has_mbarrier) return bulk_copy(instruction, to, to);
   const Place mbarrier = operand_place(instruction, 3, instruction.space, 8, 8, true);
@@ -188,12 +192,14 @@ void wait_for_groups(const Instruction& instruction) {
     if (ready_at >= gpu.now) return self.next_site = self.site, pause(ready_at + 1 - gpu.now);
     queue.awaited.join(instruction.reads_only ? (*group)->reads : (*group)->all);
   }
-  // Once its reads have been awaited, a group is kept only for its writes, which one group can hold.
+  // Once its reads have been awaited, a group is kept only for its writes, which one group can
+  // hold.
   if (instruction.reads_only) {
     auto unfinished = first;
     while (unfinished != end && (*unfinished)->done_at < gpu.now) ++unfinished;
     if (unfinished - first > 1) {
-      for (auto group = first; group != unfinished - 1; ++group) unfinished[-1]->all.join((*group)->all);
+      for (auto group = first; group != unfinished - 1; ++group)
+        unfinished[-1]->all.join((*group)->all);
       queue.committed.erase(first, unfinished - 1);
     }
   } else {

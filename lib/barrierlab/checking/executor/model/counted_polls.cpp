@@ -1,5 +1,5 @@
-// Skips most of a loop that only polls one unchanging word and counts, so that a wait which gives up
-// after billions of polls can be outlasted.
+// Skips most of a loop that only polls one unchanging word and counts, so that a wait which gives
+// up after billions of polls can be outlasted.
 #include "machine.h"
 
 namespace bl {
@@ -31,7 +31,9 @@ class Turns {
   }
 
  private:
-  Registers view(std::vector<u64>& slots) const { return {slots.data(), registers_of(thread_).constants_end}; }
+  Registers view(std::vector<u64>& slots) const {
+    return {slots.data(), registers_of(thread_).constants_end};
+  }
 
   bool polls_the_same_word(const Instruction& instruction) {
     const Instruction& poll = gpu.code[thread_.site];
@@ -47,7 +49,8 @@ class Turns {
     const Op op = instruction.op;
     if (op == Op::sleep || op == Op::fence) return true;
     bool varies = false;
-    for (const Operand operand : instruction.in) varies |= view(earlier)[operand] != view(later)[operand];
+    for (const Operand operand : instruction.in)
+      varies |= view(earlier)[operand] != view(later)[operand];
     if (!varies && polls_the_same_word(instruction)) {
       const u64 seen = op == Op::mbarrier_wait ? 0 : thread_.seen;
       const Type type{instruction.type.kind, u8(instruction.type.width())};
@@ -57,7 +60,8 @@ class Turns {
     if (varies && op == Op::compare) bound_comparison(instruction);
     else if (varies && op == Op::convert) bound_conversion(instruction);
     else if (varies && op != Op::move && op != Op::add && op != Op::subtract) return false;
-    return run_in_registers(instruction, view(earlier)) && run_in_registers(instruction, view(later));
+    return run_in_registers(instruction, view(earlier)) &&
+           run_in_registers(instruction, view(later));
   }
 
   // A value that goes from `before` to `after` in each turn must not pass zero.
@@ -77,7 +81,8 @@ class Turns {
 
   void bound_conversion(const Instruction& instruction) {
     for (const Type type : {instruction.source_type, instruction.type})
-      bound(sort_key(type, view(earlier)[instruction.in[0]]), sort_key(type, view(later)[instruction.in[0]]));
+      bound(sort_key(type, view(earlier)[instruction.in[0]]),
+            sort_key(type, view(later)[instruction.in[0]]));
   }
 
   const Thread& thread_;

@@ -75,7 +75,8 @@ void make_blocks(Grid& grid) {
   for (u32 index = 0; index < count; ++index) {
     Block& block = grid.blocks[index];
     const u32 number = gpu.blocks.size();
-    block.grid = &grid, block.index = index, block.first_id = grid.first_id + index * grid.id_stride;
+    block.grid = &grid, block.index = index,
+    block.first_id = grid.first_id + index * grid.id_stride;
     block.domain[u32(Scope::block)] = number;
     block.domain[u32(Scope::cluster)] = number - index % grid.cluster_size;
     block.domain[u32(Scope::device)] = per_device ? index / per_device : 0;

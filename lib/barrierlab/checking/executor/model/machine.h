@@ -123,7 +123,8 @@ std::string name_of_location(u64 location);
 // ordering.cpp: release and acquire patterns, and fences.
 Clock& own_clock_until_now();
 void release_into(Releases& sequence, Scope scope, Order order, Scope at_most = Scope::system);
-void acquire_from(const Releases& sequence, Scope scope, Order order, Scope at_most = Scope::system);
+void acquire_from(const Releases& sequence, Scope scope, Order order,
+                  Scope at_most = Scope::system);
 void fence(const Instruction& instruction);
 void proxy_fence(const Instruction& instruction);
 

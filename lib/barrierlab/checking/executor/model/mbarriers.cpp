@@ -70,7 +70,8 @@ void arrive_at_mbarrier(const Instruction& instruction, Place place) {
 void test_phase(const Instruction& instruction, Place place) {
   require_own(place, "waits on");
   const u32 awaited = input(instruction, 1);
-  if (instruction.by_parity && awaited > 1) stop_here("misuse", text("waits for parity %u", awaited));
+  if (instruction.by_parity && awaited > 1)
+    stop_here("misuse", text("waits for parity %u", awaited));
   Mbarrier& barrier = mbarrier_at(place);
   set_output(instruction, 0, false);
   if (barrier.phase % 2 == awaited % 2) {

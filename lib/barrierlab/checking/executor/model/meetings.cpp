@@ -65,7 +65,8 @@ void try_to_open(Block& block, NamedBarrier& barrier) {
   if (barrier.warps == 0 || u32(__builtin_popcountll(barrier.warps)) < needed) return;
   {
     Raiser raiser(barrier.clock);
-    for (u32 warp = 0; warp < warps; ++warp) raiser.add(lanes_of(block, warp), barrier.waiting[warp]);
+    for (u32 warp = 0; warp < warps; ++warp)
+      raiser.add(lanes_of(block, warp), barrier.waiting[warp]);
   }
   for (u32 warp = 0; warp < warps; ++warp) {
     if (barrier.waiting[warp] == 0) continue;
@@ -92,10 +93,13 @@ void arrive(Thread& leader, u64 lanes) {
   const u32 width = gpu.request.warp_size, whole_block = block.grid->warps * width;
   const BarrierMode mode = instruction_of(leader).as<BarrierMode>();
   if (id >= 16) stop_here("misuse", text("uses barrier id %u; ids are 0 to 15", id));
-  if (threads % width != 0 || threads > whole_block || (mode == BarrierMode::arrive && threads == 0))
-    stop_here("misuse", text("gives barrier %u a count of %u, which is not whole warps of its block",
-                             id, threads));
-  if (!block.resident->barriers[id]) block.resident->barriers[id] = std::make_unique<NamedBarrier>();
+  if (threads % width != 0 || threads > whole_block ||
+      (mode == BarrierMode::arrive && threads == 0))
+    stop_here(
+        "misuse",
+        text("gives barrier %u a count of %u, which is not whole warps of its block", id, threads));
+  if (!block.resident->barriers[id])
+    block.resident->barriers[id] = std::make_unique<NamedBarrier>();
   NamedBarrier& barrier = *block.resident->barriers[id];
   const bool reduces = mode >= BarrierMode::count;
   if (barrier.warps >> warp & 1)
@@ -136,8 +140,9 @@ bool are_alike(const Thread& a, const Thread& b, u64 live) {
   const Instruction &ours = instruction_of(a), &theirs = instruction_of(b);
   if (ours.op != theirs.op || ((mask_of(a) ^ mask_of(b)) & live) != 0) return false;
   if (a.site != b.site && (ours.aligned || theirs.aligned))
-    stop_here("misuse", "and another lane of its warp are at different copies of an instruction that "
-                        "the whole warp must run together");
+    stop_here("misuse",
+              "and another lane of its warp are at different copies of an instruction that "
+              "the whole warp must run together");
   if (ours.op != Op::barrier) return ours.mode == theirs.mode;
   return operand_of(a, 0) == operand_of(b, 0) && operand_of(a, 1) == operand_of(b, 1) &&
          ours.outputs == theirs.outputs;

@@ -9,7 +9,9 @@ namespace {
 constexpr u64 values_kept = 8, observers_kept = 48;
 
 Reach reach_of(Place place) { return place.region->owner ? own_shared_memory : all_memory; }
-std::unique_ptr<Word>& words_near(Place place) { return place.region->cell(place.offset & ~7ull).words; }
+std::unique_ptr<Word>& words_near(Place place) {
+  return place.region->cell(place.offset & ~7ull).words;
+}
 
 // One access to a word with a history.
 struct Operation {
@@ -153,7 +155,8 @@ bool moves_whole(const Instruction& instruction) {
 
 u64 load_word(const Operation& read, const Instruction& instruction, Poll& poll) {
   Word& word = word_at(read.place, read.bytes);
-  const u64 index = moves_whole(instruction) ? word.values.size() - 1 : index_to_read(word, read.place);
+  const u64 index =
+      moves_whole(instruction) ? word.values.size() - 1 : index_to_read(word, read.place);
   Value& value = word.values[index];
   const bool stale = value.bits != word.values.back().bits;
   const char* remark = instruction.count > 1 ? "stale: PTX lets a vector tear" : "stale";
@@ -182,7 +185,8 @@ bool would_release_to_readers(const Word& word, u64 position, const Operation& w
   for (u64 later = position; later < word.values.size(); ++later) {
     if (word.values[later].seen_by_many) return true;
     for (const Stamp& stamp : word.values[later].seen_by)
-      for (u32 scope = u32(distance(block_of(stamp.thread), *actor.block)); scope < scope_count; ++scope)
+      for (u32 scope = u32(distance(block_of(stamp.thread), *actor.block)); scope < scope_count;
+           ++scope)
         if (actor.fenced[scope]) return true;
   }
   return false;
@@ -286,7 +290,8 @@ bool waits_for_turn(const Instruction& instruction, Place place) {
 
 Place place_of(const Instruction& instruction, bool writes) {
   const u32 bytes = instruction.type.bytes() * instruction.count;
-  return resolve(input(instruction, 0) + instruction.offset, instruction.space, bytes, bytes, writes);
+  return resolve(input(instruction, 0) + instruction.offset, instruction.space, bytes, bytes,
+                 writes);
 }
 
 Operation element(const Instruction& instruction, Place place, u32 index) {
@@ -351,7 +356,8 @@ void store(const Instruction& instruction) {
   const u32 bytes = instruction.type.bytes();
   if (has_history(instruction, place)) {
     for (u32 i = 0; i < instruction.count; ++i)
-      store_word(element(instruction, place, i), input(instruction, 1 + i), !moves_whole(instruction));
+      store_word(element(instruction, place, i), input(instruction, 1 + i),
+                 !moves_whole(instruction));
     return;
   }
   u8 data[sizeof(u64) * (Instruction::most_inputs + 1)];

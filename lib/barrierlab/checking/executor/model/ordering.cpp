@@ -113,7 +113,8 @@ void proxy_fence(const Instruction& instruction) {
   Clock& clock = own_clock_until_now();
   const Block& block = *gpu.self->block;
   if (instruction.space == Space::shared && block.grid->cluster_size > 1)
-    return clock.pass_one_block_to_async_proxy(block.first_id, block.first_id + block.grid->threads);
+    return clock.pass_one_block_to_async_proxy(block.first_id,
+                                               block.first_id + block.grid->threads);
   if (instruction.space <= Space::global) clock.pass_to_async_proxy(to_global);
   if (instruction.space == Space::global) return;
   clock.pass_to_async_proxy(to_own_shared), clock.pass_to_async_proxy(to_peers_shared);

@@ -62,8 +62,8 @@ class Checker {
     group.latest.thread = actor_.id, group.block = actor_.block, group.spread = Scope::block;
   }
 
-  // Threads that store the same bits by the same instruction leave the same result in any order, and
-  // both Triton and cooperative groups rely on that. Zeros from different blocks may only be an
+  // Threads that store the same bits by the same instruction leave the same result in any order,
+  // and both Triton and cooperative groups rely on that. Zeros from different blocks may only be an
   // accident of zeroed inputs.
   bool repeats(const AccessGroup& group) const {
     if (!access_.changes_nothing || access_.strong || actor_.is_copy ||
@@ -89,7 +89,8 @@ class Checker {
   }
 
   bool clock_orders(const AccessKind& kind, const AccessRecord& earlier) const {
-    if (!needs_proxy_fence(kind)) return actor_.clock.knows(earlier.thread, earlier.time, kind.reach);
+    if (!needs_proxy_fence(kind))
+      return actor_.clock.knows(earlier.thread, earlier.time, kind.reach);
     Proxied accesses = to_own_shared;
     if (kind.reach == cluster_shared_memory || kind.by_copy) accesses = to_peers_shared;
     if (kind.reach == all_memory) accesses = to_global;
@@ -190,7 +191,8 @@ class Checker {
 
   std::string step(const AccessKind& kind, u32 thread, u32 site, const char* remark) const {
     return step_of({kind.writes ? "writes" : "reads", at_.location(), 0, false,
-                    kind.strong_bytes ? name_of(kind.scope) : nullptr, remark, false, thread, site});
+                    kind.strong_bytes ? name_of(kind.scope) : nullptr, remark, false, thread,
+                    site});
   }
 
   // The run goes on for a while, since an early release or a deadlock would say more.

@@ -29,7 +29,8 @@ struct RunRequest {
   const u32* alarm;  // the run stops once this word is not 0
   u64 seed, most_steps, first_grid_id;
   u32 buffer_count, launch_count;
-  u32 warp_size, resident_blocks, shuffles_blocks, has_late_peer, has_weak_values, has_whole_vectors;
+  u32 warp_size, resident_blocks, shuffles_blocks, has_late_peer, has_weak_values,
+      has_whole_vectors;
 };
 
 }  // namespace bl

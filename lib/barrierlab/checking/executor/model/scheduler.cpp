@@ -1,6 +1,8 @@
 // Who runs next. Every step that others can observe takes a random time, and the thread that is
 // due first goes on. Each run draws its own mix of slow blocks, slow warps, rare long stalls and
 // stalls at a few instructions, so that runs differ in kind and not only in detail.
+#include <unistd.h>
+
 #include "machine.h"
 #include "time_queue.h"
 
@@ -25,7 +27,7 @@ struct Schedule {
   TimeQueue<Due> due;
   std::vector<std::function<void()>> tasks;
   std::vector<u32> free_tasks;
-  u64 noise = 0, salt = 0;
+  u64 noise = 0, salt = 0, steps_at_last_look = 0, bytes_at_first_look = 0;
   u32 stall_one_in = 0, stalled_site_one_in = 0, stale_one_in = 0;
   bool slow_blocks = false, slow_warps = false, stalls_after_fences = false;
 } schedule;
@@ -50,6 +52,26 @@ void dispatch(const Due& next) {
   const u64 later = low_bits(next.ticket % gpu.request.warp_size);
   for (const u64 lanes : {next.lanes & ~later, next.lanes & later}) each_lane(first, lanes, run);
   if (next.block->has_exited) retire(*next.block);
+}
+
+u64 resident_bytes() {
+  u64 pages = 0;
+  if (FILE* file = fopen("/proc/self/statm", "r")) {
+    if (fscanf(file, "%*u %llu", &pages) != 1) pages = 0;
+    fclose(file);
+  }
+  return pages * sysconf(_SC_PAGESIZE);
+}
+
+// The record of accesses grows with the memory that a launch touches.
+void require_room() {
+  constexpr u64 steps_between_looks = 1 << 22, most_growth = 4ull << 30;
+  if (gpu.steps < schedule.steps_at_last_look + steps_between_looks) return;
+  schedule.steps_at_last_look = gpu.steps;
+  const u64 bytes = resident_bytes();
+  if (schedule.bytes_at_first_look == 0) schedule.bytes_at_first_look = bytes;
+  if (bytes > schedule.bytes_at_first_look + most_growth)
+    throw Refused{"following the launch's accesses takes over the limit of 4 GiB: make it smaller"};
 }
 
 [[noreturn]] void stop_at_step_limit() {
@@ -158,6 +180,7 @@ void run_to_the_end() {
     const u64 steps_before = gpu.steps;
     dispatch(next);
     account_for_steps(gpu.steps - steps_before);
+    require_room();
     if (gpu.request.alarm && *gpu.request.alarm != 0) {
       file_finding("alarm", "the kernel reports a fault", latest_steps());
       throw Stopped{};

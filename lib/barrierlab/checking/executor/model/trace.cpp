@@ -15,15 +15,17 @@ std::string step_at(u32 site, u32 thread, const std::string& what) {
          json_string(what) + "]";
 }
 
-// The latest events that pass the filter: one for each instruction of each block, or for each value.
+// The latest events that pass the filter: one for each instruction of each block, or for each
+// value.
 std::string cut(bool each_value, const std::function<bool(const Event&)>& filter) {
   std::vector<const Event*> kept;
   for (u64 i = event_count; i > 0 && event_count - i < event_capacity; --i) {
     const Event& event = events[(i - 1) % event_capacity];
     bool wanted = kept.size() < most_steps_shown && filter(event);
     for (const Event* later : kept)
-      wanted = wanted && (later->site != event.site || (each_value && later->value != event.value) ||
-                          &block_of(later->thread) != &block_of(event.thread));
+      wanted =
+          wanted && (later->site != event.site || (each_value && later->value != event.value) ||
+                     &block_of(later->thread) != &block_of(event.thread));
     if (wanted) kept.push_back(&event);
   }
   std::string steps;
@@ -82,8 +84,9 @@ const char* name_of(Scope scope) {
 
 std::string who_is(const Block& block) {
   const u32* extent = block.grid->launch.grid;
-  const u32 rank = block_coordinate(block, 0) +
-                   extent[0] * (block_coordinate(block, 1) + extent[1] * block_coordinate(block, 2));
+  const u32 rank =
+      block_coordinate(block, 0) +
+      extent[0] * (block_coordinate(block, 1) + extent[1] * block_coordinate(block, 2));
   if (gpu.grids.size() == 1) return text("block %u", rank);
   return text("launch %u block %u", block.grid->number + 1, rank);
 }
@@ -113,7 +116,8 @@ std::string latest_steps(u32 since, const Block* block, const Block* other) {
 }
 
 void file_finding(const char* kind, const std::string& message, const std::string& steps) {
-  append_item(gpu.findings, "[" + json_string(kind) + "," + json_string(message) + ",[" + steps + "]]");
+  append_item(gpu.findings,
+              "[" + json_string(kind) + "," + json_string(message) + ",[" + steps + "]]");
 }
 
 void stop_here(const char* kind, const std::string& deed) {

@@ -55,7 +55,8 @@ bool repeats_itself() {
   Solo& solo = waits.solo;
   if (self.site != solo.site) return false;
   std::vector<u64> registers(self.registers, self.registers + function_of(self).registers);
-  const bool is_same = self.frames.empty() && registers == solo.registers && self.local == solo.local;
+  const bool is_same =
+      self.frames.empty() && registers == solo.registers && self.local == solo.local;
   solo.registers = std::move(registers), solo.local = self.local;
   return is_same;
 }
@@ -219,7 +220,8 @@ void break_standstill() {
   release_the_held();
 }
 
-// A trap that ends a long wait is a time-out. It is a deadlock only if nobody else gets any further.
+// A trap that ends a long wait is a time-out. It is a deadlock only if nobody else gets any
+// further.
 void trap(const char* kind, const std::string& deed) {
   Thread& self = *gpu.self;
   if (!self.has_waited_long && !self.accompanies_long_wait) stop_here(kind, deed);

@@ -31,10 +31,14 @@ class Lanes {
 
  private:
   const Instruction& instruction(u32 lane) const { return gpu.code[warp_[lane].site]; }
-  u64 operand(u32 lane, u32 index) const { return value_of(warp_[lane], instruction(lane).in[index]); }
+  u64 operand(u32 lane, u32 index) const {
+    return value_of(warp_[lane], instruction(lane).in[index]);
+  }
   u64 datum(u32 lane) const { return instruction(lane).type.extend(operand(lane, 1)); }
   u64& result(u32 lane, u32 index) { return warp_[lane].registers[instruction(lane).out[index]]; }
-  void give(u32 lane, u64 value, bool flag = false) { result(lane, 0) = value, result(lane, 1) = flag; }
+  void give(u32 lane, u64 value, bool flag = false) {
+    result(lane, 0) = value, result(lane, 1) = flag;
+  }
 
   template <class Visit> void each(Visit visit) const {
     for (u64 left = lanes_; left != 0; left &= left - 1) visit(u32(__builtin_ctzll(left)));
@@ -93,7 +97,8 @@ class Lanes {
       for (u32 half = 0; half < 2; ++half) {
         const u32 row = lane / 4, column = lane % 4 * 2 + half;
         double& sum = sums[lane][half] = real(lane, 2 + half);
-        for (u32 k = 0; k < 4; ++k) sum = std::fma(real(4 * row + k, 0), real(4 * column + k, 1), sum);
+        for (u32 k = 0; k < 4; ++k)
+          sum = std::fma(real(4 * row + k, 0), real(4 * column + k, 1), sum);
       }
     });
     each([&](u32 lane) {

@@ -31,7 +31,8 @@ void decode_access(Statement& s, Op op) {
   result.op = op, result.space = take_space(s);
   take_cache_hints(s);
   result.order = take_order(s, Order::weak);
-  if (result.order != Order::weak) result.scope = Scope(s.take_one({".cta", ".cluster", ".gpu", ".sys"}));
+  if (result.order != Order::weak)
+    result.scope = Scope(s.take_one({".cta", ".cluster", ".gpu", ".sys"}));
   if (s.take(".volatile")) result.order = Order::relaxed;
   if (result.order == Order::relaxed) s.take(".mmio");
   if (op == Op::load ? releases(result.order) : acquires(result.order))

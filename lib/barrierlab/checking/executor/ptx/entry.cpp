@@ -40,7 +40,8 @@ BL_EXPORT const char* bl_parse(const char* ptx, u64 bytes, Module** module) {
   } catch (const Refused& refused) {
     return (answer = "{\"error\":" + json_string(refused.message) + "}").c_str();
   }
-  answer = "{\"target\":" + json_string((*module)->target) + ",\"kernels\":" + kernels_of(**module) +
+  answer = "{\"target\":" + json_string((*module)->target) +
+           ",\"kernels\":" + kernels_of(**module) +
            ",\"variables\":" + variables_of((*module)->globals) + "}";
   return answer.c_str();
 }
@@ -56,14 +57,16 @@ BL_EXPORT u64 bl_buffer_address(u32 index) { return buffer_address(index); }
 
 // From the innermost outwards.
 BL_EXPORT const char* bl_source_lines(const Module* module, u32 ptx_line) {
-  const auto origin = std::partition_point(module->origins.begin(), module->origins.end(),
-                                           [&](const Origin& each) { return each.ptx_line < ptx_line; });
+  const auto origin =
+      std::partition_point(module->origins.begin(), module->origins.end(),
+                           [&](const Origin& each) { return each.ptx_line < ptx_line; });
   const u32 innermost = origin == module->origins.end() ? none : origin->source_line;
   std::string lines;
   for (u32 at = innermost; at != none; at = module->source_lines[at].inlined_at) {
     const SourceLine& source = module->source_lines[at];
     for (const auto& [number, path] : module->files)
-      if (number == source.file) append_item(lines, "[" + json_string(path) + text(",%u]", source.line));
+      if (number == source.file)
+        append_item(lines, "[" + json_string(path) + text(",%u]", source.line));
   }
   answer = "{\"lines\":[" + lines + "]}";
   return answer.c_str();

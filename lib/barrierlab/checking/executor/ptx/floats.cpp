@@ -72,7 +72,9 @@ u64 extreme_element(const Instruction& i, const Format& format, u64 a, u64 b, u6
   if (a_is_nan && b_is_nan && i.type.bits == 64) return format.quiet(b);
   if ((a_is_nan && b_is_nan) || (i.keeps_nan && (a_is_nan || b_is_nan))) return format.nan();
   if (a_is_nan || b_is_nan) return sign | (a_is_nan ? b : a);
-  const auto rank = [&](u64 bits) { return bits & format.sign() ? ~i64(format.magnitude(bits)) : i64(bits); };
+  const auto rank = [&](u64 bits) {
+    return bits & format.sign() ? ~i64(format.magnitude(bits)) : i64(bits);
+  };
   return sign | ((rank(a) < rank(b)) == (i.as<Reduction>() == Reduction::min) ? a : b);
 }
 
@@ -146,7 +148,8 @@ u64 converted_element(const Instruction& i, u64 source) {
   if (i.to_integral) value = Format::integral(value, i.rounding);
   u64 bits = format.encode(value, i.rounding, i.finite);
   if (std::isnan(value) && (i.type.bits == 64 || from.bits == 64))
-    bits = format.converted_nan(Format(from), i.ftz && from.bits == 32 ? Format(from).nan() : source);
+    bits =
+        format.converted_nan(Format(from), i.ftz && from.bits == 32 ? Format(from).nan() : source);
   if (std::isnan(value) && i.rounding == Rounding::nearest_away)
     bits = source & ~low_bits(format.padding);
   return finished(i, format, bits, i.ftz && i.type.bits == 32);

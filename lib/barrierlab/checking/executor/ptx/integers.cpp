@@ -205,7 +205,8 @@ void decode_product(Statement& s, u32 inputs) {
 void decode_comparison(Statement& s) {
   static const u8 outcomes[] = {equal, less | greater, less, less | equal, greater, greater | equal,
                                 less,  less | equal,   greater, greater | equal};
-  const u8 index = s.take_one({".eq", ".ne", ".lt", ".le", ".gt", ".ge", ".lo", ".ls", ".hi", ".hs"});
+  const u8 index =
+      s.take_one({".eq", ".ne", ".lt", ".le", ".gt", ".ge", ".lo", ".ls", ".hi", ".hs"});
   s.result.op = Op::compare, s.result.mode = outcomes[index];
   if (index >= 6) s.result.type.kind = Type::unsigned_int;
   finish_comparison(s);

@@ -6,7 +6,8 @@
 namespace bl {
 namespace {
 
-constexpr u64 most_variable_bytes = 1 << 30, most_frame_bytes = 1 << 19, most_instructions = 1 << 20;
+constexpr u64 most_variable_bytes = 1 << 30, most_frame_bytes = 1 << 19,
+              most_instructions = 1 << 20;
 
 class Parser {
  public:

@@ -5,7 +5,8 @@
 
 namespace bl {
 
-// The first state space that is written, since a copy names its destination's and then its source's.
+// The first state space that is written, since a copy names its destination's and then its
+// source's.
 inline Space take_space(Statement& s) {
   static const std::pair<std::string_view, Space> spaces[] = {
       {".global", Space::global},      {".shared", Space::shared},

@@ -71,7 +71,8 @@ std::vector<Lifetime> lifetimes(const Module& module, const Function& function, 
       for (const Operand operand : instruction.in) read(operand);
       for (u32 i = 0; i < instruction.outputs; ++i) {
         lives[instruction.out[i]].cover(site);
-        if (instruction.guard == constant_one) lives[instruction.out[i]].defined_in.push_back(block);
+        if (instruction.guard == constant_one)
+          lives[instruction.out[i]].defined_in.push_back(block);
       }
     }
   }

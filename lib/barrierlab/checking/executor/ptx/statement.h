@@ -115,7 +115,8 @@ class Statement {
     if (from.kind == Argument::integer || from.kind == Argument::real)
       return symbols.constant(literal_bits(from, type));
     if (from.kind != Argument::name) fail("needs a register or a constant here");
-    if (from.symbol.rfind("%reserved_smem_offset_", 0) == 0) return reserved_shared_memory(from.symbol);
+    if (from.symbol.rfind("%reserved_smem_offset_", 0) == 0)
+      return reserved_shared_memory(from.symbol);
     if (!symbols.find(from.symbol))
       if (const auto special = special_register(from)) return prepare(*special);
     if (!from.component.empty()) throw Unmodelled{"a part of a register"};
@@ -216,7 +217,8 @@ class Statement {
     std::vector<const Argument*> items;
     if (whole.kind != Argument::list) items.push_back(&whole);
     else for (const Argument& item : whole.items) items.push_back(&item);
-    if (items.size() != count) fail(text("has %zu elements where it takes %u", items.size(), count));
+    if (items.size() != count)
+      fail(text("has %zu elements where it takes %u", items.size(), count));
     return items;
   }
 
@@ -238,7 +240,8 @@ class Statement {
   Operand reserved_shared_memory(std::string_view name) {
     u64 offset = name.back() == '1' ? 64 : 0;
     const Symbol& reserved = symbol(reserved_shared_name);
-    if (name == "%reserved_smem_offset_end" || name == "%reserved_smem_offset_cap") offset = reserved.bytes;
+    if (name == "%reserved_smem_offset_end" || name == "%reserved_smem_offset_cap")
+      offset = reserved.bytes;
     const Operand start = base_of(reserved, offset);
     return prepare(step(Op::add, start, symbols.constant(offset)));
   }
