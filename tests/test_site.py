@@ -1,8 +1,10 @@
 """The report: its rules on a small made-up lab, and the real one in a browser."""
 
 import errno
+import json
 import re
 import shutil
+import threading
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -16,7 +18,7 @@ from markdown_it import MarkdownIt
 
 import barrierlab as bl
 from barrierlab.cli import main
-from barrierlab.report import readme
+from barrierlab.report import build, readme
 from barrierlab.report.advice import Advice
 from barrierlab.report.publish import MANIFEST, publish
 from barrierlab.results import store
@@ -79,6 +81,21 @@ def test_a_replay_shows_what_papermill_showed(lab):
     measured = body()[0]
     assert replay() == 0
     assert body()[0] == measured and '<details class="listing">' in measured
+
+
+def test_an_exclusive_study_is_measured_after_the_others_have_ended(tmp_path, monkeypatch):
+    studies, both, events = {n: tmp_path / n for n in "abc"}, threading.Barrier(2, timeout=30), []
+    for name, path in studies.items():
+        path.write_text(json.dumps({"metadata": {"exclusive": name == "a"}}))
+
+    def execute(path, *_):
+        if path.name != "a":
+            both.wait()
+        events.append(path.name)
+
+    monkeypatch.setattr(build, "execute", execute)
+    assert len(build._measured("card", studies, {"preset": "full"}, 3)) == 3
+    assert events[-1] == "a"
 
 
 def test_a_failed_notebook_leaves_the_site_whole(lab, capsys):

@@ -1,11 +1,12 @@
 """`barrierlab report`: measure or replay every study, then make the site."""
 
+import math
 import os
 import tempfile
 import time
 from argparse import Namespace
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from ..spec.errors import LabError
 from ..study import card_for
 from . import readme, recorded, site
 from .advice import Advice
-from .notebooks import Notebook, execute, studies_in
+from .notebooks import Notebook, execute, metadata_of, studies_in
 from .publish import publish, require_site_or_empty
 from .replay import replay
 
@@ -38,7 +39,7 @@ def build(options: Namespace) -> int:
     folder = options.site.expanduser().resolve()
     require_site_or_empty(folder)
     card, why = card_for(options.mode)
-    at_once = _studies_at_once(options.preset) if card else 0
+    at_once = _studies_at_once() if card else 0
     GPU_WORKER.stop()  # each notebook has its own, and should have the GPU to itself
     results = (
         (options.results or (store.MEASURED if card else store.RECORDED)).expanduser().resolve()
@@ -49,9 +50,7 @@ def build(options: Namespace) -> int:
         run = options.run or store.new_run_name()
         print(f"Measuring on {card.name}, into {results / live / run}", flush=True)
         given = {"mode": "measure", "preset": options.preset, "results": str(results), "run": run}
-        with tempfile.NamedTemporaryFile() as turns:
-            jobs = {(live, s): partial(execute, p, given, turns.name) for s, p in studies.items()}
-            executed = _run(jobs, at_once)
+        executed = _measured(live, studies, given, at_once)
         tables = {live: {path.stem: path for path in store.tables_under(results / live / run)}}
         tables |= {d: t for d, t in store.newest_tables(results).items() if d != live}
     else:
@@ -92,11 +91,25 @@ def build(options: Namespace) -> int:
     return 0
 
 
-def _studies_at_once(preset: str) -> int:
-    """A full run leaves each study alone on the machine. A quick one is mostly starting and
-    compiling, so its studies do that side by side, and take turns on the card.
+def _measured(
+    device: str, studies: Mapping[str, Path], parameters: Mapping[str, object], at_once: int
+) -> dict[Key, Notebook]:
+    """A study mostly compiles and draws, so several do that at once, and take turns on the card.
+
+    In a full run, those that use the card out of turn come afterwards, one at a time.
     """
-    if preset != "quick" or not GPU_WORKER.call(_admits_other_processes):
+    # The longest start first. A study's recorded table tells roughly how long it is.
+    sizes = {path.stem: path.stat().st_size for path in store.tables_under(store.RECORDED)}
+    order = sorted(studies, key=lambda study: -sizes.get(study, math.inf))
+    is_full = parameters["preset"] == "full"
+    alone = [study for study in order if is_full and metadata_of(studies[study]).get("exclusive")]
+    with tempfile.NamedTemporaryFile() as turns:
+        jobs = {(device, s): partial(execute, studies[s], parameters, turns.name) for s in order}
+        return _run(jobs, at_once, alone=[(device, study) for study in alone])
+
+
+def _studies_at_once() -> int:
+    if not GPU_WORKER.call(_admits_other_processes):
         return 1
     return max(1, min((os.cpu_count() or 1) // 3, _MOST_CONTEXTS))
 
@@ -134,7 +147,9 @@ def _replayed(
         return judged, {**executed, **_run(jobs, min(len(os.sched_getaffinity(0)), 8))}
 
 
-def _run(jobs: Mapping[Key, Callable[[], Notebook]], at_once: int) -> dict[Key, Notebook]:
+def _run(
+    jobs: Mapping[Key, Callable[[], Notebook]], at_once: int, alone: Collection[Key] = ()
+) -> dict[Key, Notebook]:
     """Runs every job even if one fails, so that no other study's measurements are lost."""
 
     def timed(key: Key) -> Notebook:
@@ -144,7 +159,10 @@ def _run(jobs: Mapping[Key, Callable[[], Notebook]], at_once: int) -> dict[Key, 
 
     pool = ThreadPoolExecutor(at_once)
     try:
-        futures = {key: pool.submit(timed, key) for key in jobs}
+        futures = {key: pool.submit(timed, key) for key in jobs if key not in alone}
+        for key in alone:
+            wait(futures.values())
+            futures[key] = pool.submit(timed, key)
         failures = [str(error) for job in futures.values() if (error := job.exception())]
     finally:
         pool.shutdown(cancel_futures=True)

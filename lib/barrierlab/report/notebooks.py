@@ -30,15 +30,20 @@ def study_name(notebook: Path) -> str:
     return re.sub(r"^\d+_", "", notebook.stem)
 
 
+def metadata_of(notebook: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(notebook.read_bytes())["metadata"])
+    except (ValueError, KeyError, TypeError):
+        raise LabError(f"{notebook} is damaged: it is not a notebook") from None
+
+
 def studies_in(folder: Path) -> dict[str, Path]:
     """The notebooks, less any whose metadata says that it needs a live kernel."""
-    found = {}
-    for path in sorted(folder.glob("*.ipynb")):
-        try:
-            if not json.loads(path.read_bytes())["metadata"].get("interactive"):
-                found[study_name(path)] = path.resolve()
-        except (ValueError, KeyError):
-            raise LabError(f"{path} is damaged: it is not a notebook") from None
+    found = {
+        study_name(path): path.resolve()
+        for path in sorted(folder.glob("*.ipynb"))
+        if not metadata_of(path).get("interactive")
+    }
     if not found:
         raise LabError(f"{folder} has no notebooks")
     return found
