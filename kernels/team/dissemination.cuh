@@ -40,7 +40,7 @@ template <class Link, class Caller = Workgroup, int radix = 4> class Disseminati
         for (u32 i = first; i < peers; i += Caller::size())
           me_.link.put_nbi(&slot[i], round, me_.team.pe((me_.rank + (i + 1) * distance) % size));
         me_.link.wait_until_all(Caller{}, slot, peers, round);
-        fence<Scope::system, Order::acquire>();  // takes in what those peers passed on
+        acquire(me_.link);  // takes in what those peers passed on
       }
       Caller::meet();
     }

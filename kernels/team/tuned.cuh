@@ -45,7 +45,7 @@ template <class Link, class Caller = Workgroup> class Tuned {
       // store, which was queued behind its puts and so paces itself to the card and the load.
       if (me_.team.size > 8) transport::poll_all(Caller{}, &state_->round, 1, round);
       me_.link.wait_until_all(Caller{}, state_->slot[round % 2], me_.team.size, round);
-      fence<Scope::system, Order::acquire>();  // later reads skip lines cached before the round
+      acquire(me_.link);  // later reads skip lines cached before the round
     }
     Caller::meet();
   }

@@ -20,7 +20,7 @@ BL_DEVICE void count_at_every_peer(Member<Link, Caller>& me, Counter* arrivals, 
     for (u32 rank = 0; rank < me.team.size; ++rank)
       if (rank != me.rank) me.link.atomic_add(arrivals, 1, me.team.pe(rank));
     me.link.wait_until(arrivals, AtLeast{}, others, backoff_ns);
-    fence<Scope::system, Order::acquire>();  // later reads skip lines cached before the round
+    acquire(me.link);  // later reads skip lines cached before the round
     me.link.atomic_add(arrivals, Counter(0) - others, me.link.pe());
     me.quiet();  // on a network, the next round's poll could pass the subtraction
   }

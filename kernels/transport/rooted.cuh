@@ -11,7 +11,7 @@ struct Slots { u64 slot[max_slots]; };
 // The clearing lands before the root's next release, because the next arrival is fenced.
 template <class Link> BL_DEVICE void await_release(Link& link, u64* flag) {
   link.wait_until(flag, Equals{}, 1);
-  fence<Scope::system, Order::acquire>();  // what the root gathered is visible from here on
+  acquire(link);  // what the root gathered is visible from here on
   store<Scope::system>(flag, 0);
 }
 
@@ -30,7 +30,7 @@ BL_DEVICE void gather(Member<Link, Caller>& me, Slots* state, u32 index, u32 hel
     me.link.wait_until(&state->slot[rank], Equals{}, 1);
     store<Scope::system>(&state->slot[rank], 0);
   }
-  fence<Scope::system, Order::acquire>();  // takes in those members' writes, to pass them on
+  acquire(me.link);  // takes in those members' writes, to pass them on
 }
 
 // One direct round in which `helpers` of the root's threads share the members. The others pass an

@@ -15,6 +15,8 @@ template <class Map> class Stores : public Map {
 
   // A release fence then completes puts, as it does any other store.
   static constexpr bool puts_are_stores = true;
+  // Where an acquire fence would be a full one, the polls themselves acquire.
+  static constexpr Order poll_order = poll_load_order<Order::acquire>;
 
   // Returns once the source may be reused, which for a register is at once.
   template <class T> BL_DEVICE void put(T* word, Same<T> value, u32 pe) {
@@ -32,16 +34,16 @@ template <class Map> class Stores : public Map {
     sent();
   }
 
-  // Polls this PE's own copy. It orders nothing: follow it with an acquire fence.
+  // Polls this PE's own copy. To read what it announces, follow it with team::acquire.
   template <class Condition, class T>
   BL_DEVICE void wait_until(const T* word, Condition done, Same<T> awaited, u32 backoff_ns = 0) {
-    bl::wait_until<Scope::system>(word, done, awaited, backoff_ns);
+    bl::wait_until<Scope::system, poll_order>(word, done, awaited, backoff_ns);
   }
 
   // The same for many words, shared among the callers as poll_all says.
   template <class Caller>
   BL_DEVICE void wait_until_all(Caller callers, const u32* words, u32 count, u32 awaited) {
-    poll_all(callers, words, count, awaited);
+    poll_all<poll_order>(callers, words, count, awaited);
   }
 
   // Completes, at every peer, the puts and adds of this thread and of all that have met it since.

@@ -24,6 +24,16 @@ struct Team {
 
 template <class Link> BL_DEVICE Team world(const Link& link) { return {0, 1, link.pes()}; }
 
+template <class Link, class = void> constexpr bool polls_acquire = false;
+template <class Link>
+constexpr bool polls_acquire<Link, decltype(void(Link::poll_order))> =
+    Link::poll_order == Order::acquire;
+
+// Acquires, at system scope, what the link's polls have seen.
+template <class Link> BL_DEVICE void acquire(const Link&) {
+  if constexpr (!polls_acquire<Link>) fence<Scope::system, Order::acquire>();
+}
+
 // The limit of the protocols that keep a slot for each member.
 constexpr u32 max_slots = 1024;
 
