@@ -61,7 +61,10 @@ def test_a_program_with_host_code_and_a_template_kernel_gives_its_arrays_back():
         ("--block 64 --arg count=100 -DFORGET_THE_BARRIER", "data race"),
         ("--block 32 --arg count=100", "`blockDim.x == threads`"),
         ("--block 64 --arg count=100 --arg values=[99]", "out of bounds"),
-        ("--block 64 --arg 2=100 --arg values=[100]=-1 --arg sums=[2] --expect sums=64", "36.0, not"),
+        (
+            "--block 64 --arg 2=100 --arg values=[100]=-1 --arg sums=[2] --expect sums=64",
+            "36.0, not",
+        ),
     ],
 )
 def test_each_kind_of_violation_exits_with_1(command, options, words):
@@ -103,7 +106,9 @@ def test_an_array_from_a_file_and_one_that_is_passed_twice(saved, tmp_path, comm
     np.save(tmp_path / "data.npy", np.full(4, 3, "f4"))
     options = f"--grid 1 --block 4 --arg data={tmp_path}/data.npy --arg factor=0.5 --arg count=4"
     assert command(saved(SCALE), f"{options} --arg shift=0 --expect data=1.5")[0] == 0
-    shift = saved("__global__ void k(int* to, int* from) { to[threadIdx.x] = from[threadIdx.x ^ 1]; }")
+    shift = saved(
+        "__global__ void k(int* to, int* from) { to[threadIdx.x] = from[threadIdx.x ^ 1]; }"
+    )
     array = np.arange(2, dtype="i4")
     assert bl.check_kernel(shift, array, array.copy(), grid=1, block=2, schedules=4)
     assert bl.check_kernel(shift, array, array, grid=1, block=2).kind == "data race"
@@ -120,7 +125,8 @@ def test_shapes_shared_memory_and_clusters_reach_the_kernel(saved, command):
     text = """__global__ void k(unsigned* out) {
       extern __shared__ unsigned slots[];
       asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(slots[threadIdx.x + 4 * threadIdx.y]));
-      if (blockIdx.y == 2 && blockIdx.x == 1 && threadIdx.y == 1) out[threadIdx.x] = slots[threadIdx.x + 4];
+      if (blockIdx.y == 2 && blockIdx.x == 1 && threadIdx.y == 1)
+        out[threadIdx.x] = slots[threadIdx.x + 4];
     }"""
     options = "--grid 2,3 --block 4x2 --cluster 2 --arg out=[4] --expect out=2"
     assert command(saved(text), f"{options} --shared-bytes 32")[0] == 0
@@ -155,8 +161,10 @@ def test_a_kernel_is_chosen_by_any_of_its_names(saved):
     text += "KERNEL(one, 1)\nnamespace a { KERNEL(two, 2) }\n"
     text += "template <int n> static __global__ void any(int* out) { *out = n; }\n"
     for name, value in {"one": 1, "two": 2, "a::two": 2, "_Z3onePi": 1, "any<7>": 7}.items():
-        found = bl.check_kernel(saved(text), np.zeros(1, "i4"), name=name, grid=1, block=1, schedules=1)
-        assert [*found.arrays.values()][0][0] == value
+        found = bl.check_kernel(
+            saved(text), np.zeros(1, "i4"), name=name, grid=1, block=1, schedules=1
+        )
+        assert [array[0] for array in found.arrays.values()] == [value]
 
 
 def test_a_state_parameter_gets_a_zeroed_state(saved):
@@ -200,12 +208,22 @@ def test_a_whole_kernels_fences_are_mutated(command):
         (WAIT_FOR_ALL + SCALE, "--grid 1 --block 1", "meet, scale: choose one"),
         ("template <class T> __global__ void k(T*) {}", "--grid 1 --block 1", "'k<float, 128>'"),
         ("int main() {}", "--grid 1 --block 1", "has no kernel"),
-        ("__global__ void k() { oops(); }", "--grid 1 --block 1", 'mine.cu(1): error: identifier "oops"'),
+        (
+            "__global__ void k() { oops(); }",
+            "--grid 1 --block 1",
+            'mine.cu(1): error: identifier "oops"',
+        ),
         ("#include <absent.h>\n__global__ void k() {}", "--grid 1 --block 1", "absent.h"),
-        ('__global__ void k() { asm("wgmma.fence.sync.aligned;"); }', "--grid 1 --block 1", "mine.cu:1"),
+        (
+            '__global__ void k() { asm("wgmma.fence.sync.aligned;"); }',
+            "--grid 1 --block 1",
+            "mine.cu:1",
+        ),
     ],
 )
-def test_what_cannot_be_checked_exits_with_2_and_names_the_cause(saved, command, text, options, words):
+def test_what_cannot_be_checked_exits_with_2_and_names_the_cause(
+    saved, command, text, options, words
+):
     status, output = command(saved(text), options)
     assert status == 2 and words in output and "Traceback" not in output
 

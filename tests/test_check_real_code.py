@@ -10,7 +10,7 @@ import triton.language as tl
 from cutlass import cute
 
 import barrierlab as bl
-import barrierlab.device  # noqa: F401  (mends numba-cuda for this NumPy)
+import barrierlab.device
 
 # isort: split
 from numba import cuda
@@ -46,9 +46,11 @@ def test_cutlass_between_blocks(name):
     assert found, found
 
 
-@pytest.mark.parametrize(("name", "dtype", "kind"), [("short", "i2", ""), ("int", "i4", "wrong result")])
+@pytest.mark.parametrize(
+    ("name", "dtype", "kind"), [("short", "i2", ""), ("int", "i4", "wrong result")]
+)
 def test_cubs_single_pass_scan(name, dtype, kind):
-    """A 32-bit prefix travels with its status in a vector, which PTX does not promise to keep whole."""
+    """A 32-bit prefix travels with its status in a vector, which PTX need not keep whole."""
     launch = {"grid": 6, "block": 64, "launches": 2, "expect": {"values": 1 + ramp(384)}}
     found = check("cub_scan.cu", np.ones(384, dtype), name=f"scan<{name}>", **launch)
     assert (found.kind, bool(found)) == (kind, not kind), found
@@ -111,5 +113,5 @@ def test_a_cute_dsl_kernel():
 
 
 def test_anything_else_is_refused():
-    with pytest.raises(bl.LabError, match="triton.jit"):
+    with pytest.raises(bl.LabError, match="takes the path"):
         check(len, grid=1, block=1)

@@ -1,11 +1,9 @@
 """Our own headers pass with no favours, and each of their fences, acquires and releases is needed."""
 
 import re
-from pathlib import Path
 
 import pytest
 
-import barrierlab as bl
 from barrierlab.checking.mutation import mutate
 from barrierlab.spec.catalogue import find
 

@@ -4,18 +4,15 @@ import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from ..spec.catalogue import find
 from ..spec.errors import LabError, Unsupported
-from ..spec.sources import read_source
 from .exploring import SCHEDULES
 from .kernels.check import KernelCheck, prepare_kernel
 from .kernels.code import number
-from .kernels.declarations import code_of
 from .mutation import Mutation, mutate
-from .run import CHECKERS, check
+from .run import CHECKERS, check, is_whole_kernel
 
 EXIT_STATUS = {"pass": 0, "violation": 1, "not checked": 2}
 _LAUNCH_OPTIONS = "grid block name shared_bytes cluster launches dependent resident arch"
@@ -73,22 +70,13 @@ def _pairs(option: str, items: Iterable[str]) -> dict[str, str]:
     return pairs
 
 
-def _is_whole_kernel(item: str) -> bool:
-    """A .cu file may also hold a barrier, which has a State."""
-    path = Path(item).expanduser()
-    if path.suffix != ".cu" or not path.is_file():
-        return path.suffix == ".ptx"
-    code = code_of(read_source(path))
-    return "__global__" in code and not re.search(r"\bState\b", code)
-
-
 def _kernel(args: Namespace, options: list[str]) -> KernelCheck | None:
     launch: dict[str, Any] = {
         name: value
         for name in _LAUNCH_OPTIONS.split()
         if (value := getattr(args, name)) is not None
     }
-    if not (launch or args.arg or args.expect or any(map(_is_whole_kernel, args.barriers))):
+    if not (launch or args.arg or args.expect or any(map(is_whole_kernel, args.barriers))):
         return None
     if len(args.barriers) > 1:
         raise LabError("check one whole kernel at a time")

@@ -1,6 +1,7 @@
 """Running scenarios on the executor under many seeds. The same loop serves headers and kernels."""
 
 import mmap
+import os
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -97,9 +98,14 @@ class Exploration:
 
 
 def _explore(
-    plan: Sequence[Scenario], seeds: range, edited: Mapping[Source, str]
+    plan: Sequence[Scenario],
+    seeds: range,
+    edited: Mapping[Source, str],
+    settings: Mapping[str, str],
 ) -> Iterator[Exploration | None]:
     """Runs in the worker. Seed n plays scenario n of the plan, which repeats without end."""
+    os.environ.clear()  # a worker outlives a call, and the compiler reads its caller's settings
+    os.environ.update(settings)
     done, modules = Exploration(), dict[Source, Module | Finding]()
     places = {id(scenario): place for place, scenario in reversed(list(enumerate(plan)))}
     shares = Counter(map(id, plan))
@@ -170,7 +176,8 @@ def explore(
     helper = Thread(target=_compile_ahead, args=([] if edited else plan, has_ended))
     helper.start()
     try:
-        for done in worker.stream(_explore, plan, seeds, edited or {}, silence_s=_SILENCE_S):  # noqa: B007
+        arguments = plan, seeds, edited or {}, dict(os.environ)
+        for done in worker.stream(_explore, *arguments, silence_s=_SILENCE_S):  # noqa: B007
             if cancel and cancel.is_set():
                 worker.stop()
                 raise Unsupported("interrupted")

@@ -15,7 +15,7 @@ from ..spec.paths import include_dir
 from ..spec.plan import Trial
 from .scenarios import describe_case, examples_of, runnable, trials_of
 from .stress import stress
-from .verdict import Verdict, of_finding, of_pass
+from .verdict import Verdict, of_finding, of_pass, span
 
 # A runner sizes the timing kernels too, which an injected build leaves out.
 _NO_TIMING = "".join(
@@ -76,4 +76,6 @@ def check_on_gpu(header: Header, card: Card, seed: int, worker: Worker = GPU_WOR
         return Verdict(header.name, "gpu", "not checked", outcome.refusal)
     verdict = of_pass(header, "gpu", f"{outcome.rounds} rounds", outcome.most_participants)
     notes = () if outcome.wrap_checked else ("counter wrap was not checked",)
-    return replace(verdict, covered=f"for {card.target}, on {card.name}", notes=notes)
+    threads = span(trial.point["threads"] for trial, _ in entries)
+    covered = f"type {header.type}, for {card.target}, on {card.name}; {threads} threads per block"
+    return replace(verdict, covered=covered, notes=notes)

@@ -29,9 +29,9 @@ from .scenarios import (
 
 MAX_THREADS = 1024
 # A plan begins with at least this many small scenarios, so that a simple fault has a short trace.
-_SMALL_PER_LAP = 160
+_SMALL_PER_LAP = 140
 _LAUNCHES = ((5, 4), (2, 1, 3), (9,), (1, 1, 4))
-_LATE_PEERS_PER_LAP = 12
+_LATE_PEERS_PER_LAP, _LARGE_PER_LAP = 12, 3
 # More than a warp has lanes, one for each SM of an H100, more than 256, and an H100 that is full.
 _FULL_CARD = MODELLED_CARD.resident_blocks(256)
 _MANY_BLOCKS = {
@@ -143,7 +143,7 @@ def at_size(trial: Trial, participants: int) -> Trial:
 
 def targets_of(header: Header) -> list[Target]:
     """The first gets every scenario. Our platform and NVIDIA's libraries all branch at sm_90."""
-    targets = []
+    targets: list[Target] = []
     if "cuda" in header.backends:
         usual = max(header.min_arch, USUAL_ARCH)
         archs = [
@@ -167,13 +167,13 @@ def _fitting(header: Header, points: Iterable[Point], target: Target) -> list[Tr
 
 
 def _large(header: Header, base: Point, target: Target) -> list[Trial]:
-    """What users launch: the largest block, and many blocks of one warp."""
+    """What users launch: a usual and the largest block, and many blocks of one warp."""
     scope, warp = header.family.scope, target.warp_size
     if scope == "block":
         sizes = range(nearest_size(header, MAX_THREADS), 0, -1)
         fitting = (_fitting(header, [{**base, "participants": n}], target) for n in sizes)
         return next(filter(None, fitting), [])
-    shapes = [(2, MAX_THREADS), *((blocks, warp) for blocks in _MANY_BLOCKS[scope])]
+    shapes = [(3, 256), (2, MAX_THREADS), *((blocks, warp) for blocks in _MANY_BLOCKS[scope])]
     return _fitting(header, [{**base, "participants": n, "threads": t} for n, t in shapes], target)
 
 
@@ -242,7 +242,8 @@ def _special(header: Header, small: Sequence[Trial], target: Target) -> Iterator
         blocks = large.point["participants"] if family.scope != "block" else 1
         case = Case(large, target, [2] if blocks > MODELLED_CARD.sm_count else [2, 1])
         case.least_asked = LONG_RUN if blocks > _FULL_CARD // 2 else 0
-        yield case
+        case.least_schedules = _LARGE_PER_LAP if blocks < MODELLED_CARD.sm_count else 1
+        yield from [case] * case.least_schedules
     for dimensions in range(2, header.dimensions + 1) if "dimensions" in family.defaults else ():
         point = {**trial.point, "participants": 4 * dimensions, "dimensions": dimensions}
         for folded in _fitting(header, [{**point, "threads": 64}], target):

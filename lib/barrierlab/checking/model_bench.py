@@ -22,6 +22,7 @@ MAX_STATE_BYTES = 1 << 28
 _STEPS_TO_WAIT, _STEPS_PER_THREAD_ROUND = 20_000_000, 20_000
 _RUN, _FAULT = (struct_dtype("harness/run.cuh", name) for name in ("Run", "Fault"))
 _MOVE = struct_dtype(str(DEVICE_CODE / "entries.cuh"), "Move")
+_KIND_OFFSET = dict(_FAULT.fields or ())["kind"][1]
 
 
 def card_for(target: Target) -> Card:
@@ -90,7 +91,7 @@ class ModelBench:
         header, first = self._trial.header, self._rounds_run
         if header.family.is_kernel_boundary:
             overlap, launches = header.launch == "dependent", [1] * sum(launches)
-        queued = []
+        queued: list[Launch] = []
         for rounds in launches:
             launch = self._launch("bl_check", rounds)
             queued.append(replace(launch, start="dependent") if overlap and queued else launch)
@@ -125,7 +126,7 @@ class ModelBench:
             launches,
             self._seed << 16 | self._runs,
             resident_blocks=shape.blocks * len(launches),
-            alarm=self._fault.address + (_FAULT.fields or {})["kind"][1],
+            alarm=self._fault.address + _KIND_OFFSET,
             max_steps=_STEPS_TO_WAIT
             + _STEPS_PER_THREAD_ROUND * shape.blocks * shape.threads * rounds,
             **how,

@@ -4,20 +4,31 @@ import os
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from threading import Event
 
 from ..run.hardware import find_gpu, require_gpu
 from ..spec.axes import one_number, upto
 from ..spec.catalogue import Header, Selection, find
-from ..spec.errors import CompileError, require_choice
+from ..spec.errors import CompileError, LabError, require_choice
 from ..spec.paths import include_dir
 from ..spec.sources import Options, read_source
 from .cpu import check_on_cpu
 from .exploring import SCHEDULES
 from .gpu import check_on_gpu
+from .kernels.declarations import code_of
 from .verdict import Verdict, Verdicts
 
 CHECKERS = ("auto", "cpu", "gpu")
+
+
+def is_whole_kernel(item: str | Path) -> bool:
+    """A .cu file may also hold a barrier, which has a State."""
+    path = Path(item).expanduser()
+    if path.suffix != ".cu" or not path.is_file():
+        return path.suffix == ".ptx"
+    code = code_of(read_source(path))
+    return "__global__" in code and not re.search(r"\bState\b", code)
 
 
 def _naming_the_contract(checker: Callable[..., Verdict], header: Header, *args: object) -> Verdict:
@@ -52,6 +63,8 @@ def check(
     require_choice("on", on, CHECKERS)
     seed = one_number("seed", seed, upto(2**31))
     schedules = one_number("schedules", schedules, upto(10**7, 1))
+    if isinstance(barriers, str | Path) and is_whole_kernel(barriers):
+        raise LabError(f"{barriers} is a whole kernel: give it to bl.check_kernel, with its launch")
     headers = find(barriers, options)
     pool, cancel = ThreadPoolExecutor(min(os.cpu_count() or 1, 16)), Event()
     try:

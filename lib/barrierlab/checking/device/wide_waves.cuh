@@ -83,19 +83,38 @@ BL_ACCESS(store, ".relaxed", ".release", ".release")
 #undef BL_EMIT
 #define BL_ATOMIC(qualifiers, type) \
   do BL_EMIT_ACCESS("atom" qualifiers, type, "%0, [%1], %2;") while (false)
-#define BL_EMIT(qualifiers) BL_ATOMIC(qualifiers, ".exch.b")
-BL_ACCESS(exchange, ".acquire", ".release", ".acq_rel")
-#undef BL_EMIT
-#define BL_EMIT(qualifiers)                                      \
-  do {                                                           \
-    if constexpr (T(1) / 2 == 0) BL_ATOMIC(qualifiers, ".add.u"); \
-    else BL_ATOMIC(qualifiers, ".add.f");                        \
+#define BL_READ_MODIFY_WRITE(name) BL_ACCESS(name, ".acquire", ".release", ".acq_rel")
+
+// By T's kind: unsigned, signed or floating point.
+#define BL_TYPED(qualifiers, operation)                                  \
+  do {                                                                   \
+    if constexpr (T(1) / 2 != 0) BL_ATOMIC(qualifiers, operation ".f");  \
+    else if constexpr (T(-1) < 0) BL_ATOMIC(qualifiers, operation ".s"); \
+    else BL_ATOMIC(qualifiers, operation ".u");                          \
   } while (false)
-BL_ACCESS(fetch_add, ".acquire", ".release", ".acq_rel")
+#define BL_EMIT(qualifiers) BL_ATOMIC(qualifiers, ".exch.b")
+BL_READ_MODIFY_WRITE(exchange)
 #undef BL_EMIT
 #define BL_EMIT(qualifiers) BL_ATOMIC(qualifiers, ".inc.u")
-BL_ACCESS(increment, ".acquire", ".release", ".acq_rel")
+BL_READ_MODIFY_WRITE(increment)
 #undef BL_EMIT
+#define BL_EMIT(qualifiers) BL_ATOMIC(qualifiers, ".or.b")
+BL_READ_MODIFY_WRITE(fetch_or)
+#undef BL_EMIT
+#define BL_EMIT(qualifiers) BL_ATOMIC(qualifiers, ".and.b")
+BL_READ_MODIFY_WRITE(fetch_and)
+#undef BL_EMIT
+#define BL_EMIT(qualifiers) BL_TYPED(qualifiers, ".add")
+BL_READ_MODIFY_WRITE(fetch_add)
+#undef BL_EMIT
+#define BL_EMIT(qualifiers) BL_TYPED(qualifiers, ".min")
+BL_READ_MODIFY_WRITE(fetch_min)
+#undef BL_EMIT
+#define BL_EMIT(qualifiers) BL_TYPED(qualifiers, ".max")
+BL_READ_MODIFY_WRITE(fetch_max)
+#undef BL_EMIT
+#undef BL_TYPED
+#undef BL_READ_MODIFY_WRITE
 #undef BL_ATOMIC
 #undef BL_ACCESS
 #undef BL_EMIT_ACCESS
@@ -146,6 +165,10 @@ template <class T> BL_INLINE T shuffle_by(T value, int distance, unsigned width 
 #define __hip_atomic_store (void)bl::wide::store
 #define __hip_atomic_exchange bl::wide::exchange
 #define __hip_atomic_fetch_add bl::wide::fetch_add
+#define __hip_atomic_fetch_or bl::wide::fetch_or
+#define __hip_atomic_fetch_and bl::wide::fetch_and
+#define __hip_atomic_fetch_min bl::wide::fetch_min
+#define __hip_atomic_fetch_max bl::wide::fetch_max
 #define __builtin_amdgcn_fence(order, scope) bl::wide::fence(order, bl::wide::scope_named(scope))
 #define __builtin_amdgcn_atomic_inc32(word, limit, order, scope) \
   bl::wide::increment(word, limit, order, bl::wide::scope_named(scope))

@@ -143,7 +143,7 @@ def _extent(name: str, given: Extent | None) -> tuple[int, ...] | None:
     if given is None:
         return None
     sizes: list[Any] = [*given] if isinstance(given, Sequence) else [given]
-    if not 1 <= len(sizes) <= 3 or not all(isinstance(n, Integral) and n > 0 for n in sizes):
+    if not 1 <= len(sizes) <= 3 or not all(isinstance(n, Integral) and int(n) > 0 for n in sizes):
         raise LabError(f"{name}={given!r} is not valid; it takes one to three positive integers")
     return tuple(map(int, sizes))
 
@@ -280,7 +280,8 @@ def prepare_kernel(
     )
     if dependent and launches == 1:
         raise LabError("a dependent launch needs one before it: ask for 2 launches or more")
-    arch, named, notes = arch and str(arch).removeprefix("sm_"), {**(args or {}), **named}, []
+    arch, named = arch and str(arch).removeprefix("sm_"), {**(args or {}), **named}
+    notes: list[str] = []
     if arch and not arch.rstrip("af").isdigit():
         raise LabError(f"arch={arch!r} is not valid; it takes one such as sm_80")
     if isinstance(kernel, str | os.PathLike):

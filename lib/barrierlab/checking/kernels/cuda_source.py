@@ -30,7 +30,15 @@ _SIGNATURE = "host/signature.cuh"
 _RUNS_ON_DEVICE = re.compile(r"\b__(global|device|constant|shared|managed)__\b")
 _RUNS_ON_HOST = re.compile(r"<<<|\bmain\s*\(|\bcuda(Malloc|Mem|Free|DeviceSync|Launch|Get[DEL])")
 _ERROR = re.compile(r"^(.*)\((\d+)\): (?:catastrophic )?error", re.MULTILINE)
-AS_NVCC_DOES = "#include <cuda_device_runtime_api.h>\n"
+# nvcc declares these unasked. As templates, they give way to CUDA's own if its header is included.
+AS_NVCC_DOES = "".join(
+    f"template <int = 0> __device__ void {name}() "
+    f'{{ asm volatile("griddepcontrol.{action};" ::: "memory"); }}\n'
+    for name, action in (
+        ("cudaTriggerProgrammaticLaunchCompletion", "launch_dependents"),
+        ("cudaGridDependencySynchronize", "wait"),
+    )
+)
 _MOST_ATTEMPTS = 6
 # NVRTC has no standard library. libcu++ has these for device code, and the rest serve host code.
 _FROM_LIBCUDACXX = "array cassert cfloat climits cmath cstddef limits tuple type_traits utility"
