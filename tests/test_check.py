@@ -21,7 +21,7 @@ from barrierlab.spec.plan import trial_at
 HERE = Path(__file__).parent
 CORRECT = (HERE / "correct/generation.cuh").read_text()
 # One lap of a header's plan is shorter than this.
-LAP = 220
+LAP = 200
 # The kinds of violation that each may show first, and what the case must mention.
 BROKEN = {
     "baked_epoch": ("early release", "launch 2"),

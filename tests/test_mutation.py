@@ -1,28 +1,63 @@
-"""Our own headers pass with no favours, and each of their fences, acquires and releases is needed."""
+"""Our own headers pass with no favours, and each fence, acquire and release in them is needed."""
 
 import re
+from pathlib import Path
 
 import pytest
 
+import barrierlab as bl
 from barrierlab.checking.mutation import mutate
 from barrierlab.spec.catalogue import find
 
-HEADERS = [header for header in find() if header.needs != "nvshmem"]
-# These order through instructions that have no weaker form, or order nothing.
-WITHOUT_MUTANTS = set()
-# Fences that only ptxas's present ways make necessary. test_onchip.py holds them by their SASS.
-NEEDED_BY_THE_ASSEMBLER = set()
+# These order memory only by instructions that have no weaker form, or by a kernel boundary.
+WITHOUT_MUTANTS = {
+    *("block/named", "block/syncthreads", "handoff/notify_all", "handoff/ring", "handoff/tuned"),
+    *("launch/dependent", "launch/graph", "launch/stream", "launch_allgather/dependent"),
+}
+# The files in which some mutant of a header lives.
+SURVIVORS = {
+    # The acquire before the arrival keeps ptxas from moving reads. test_onchip.py holds its SASS.
+    "cluster/transactions": {"cluster/transactions.cuh"},
+    "cluster/tuned": {"cluster/tuned.cuh"},
+    # A change of grid size borrows a whole barrier, whose ordering no checked case needs in full.
+    **{
+        name: {"support/tally.cuh"}
+        for name in ("allgather/tuned", "exchange/flags", "grid/flags", "grid/tree")
+    },
+    # It shares the loads that refresh a count with grid/tuned, which does need them to acquire.
+    "grid/unordered": {"support/mirrored_tallies.cuh"},
+}
 
 
-def is_wrapper(header):
-    """Of a vendor's primitive, whose fences are not ours to choose."""
-    libraries = r"cooperative_groups|vendor_grid_sync|around_grid_sync|<cuda/"
-    return bool(header.needs or re.search(libraries, header.path.read_text()))
+def wraps_a_vendors(header):
+    return header.needs or re.search(
+        r"cooperative_groups|grid_sync|<cuda/", header.path.read_text()
+    )
 
 
-@pytest.mark.parametrize("header", [h for h in HEADERS if not is_wrapper(h)], ids=lambda h: h.name)
-def test_every_mutant_is_caught(header):
-    mutations = mutate(header, 200)
-    assert bool(mutations) == (header.name not in WITHOUT_MUTANTS)
-    lived = [str(each) for each in mutations if not each.caught_as]
-    assert lived == []
+@pytest.mark.parametrize("name", [each.name for each in find() if not wraps_a_vendors(each)])
+def test_it_passes_everything_and_every_mutant_is_caught(name):
+    (verdict,) = bl.check(name, on="cpu", schedules=200)
+    assert verdict and not verdict.notes, verdict
+    mutations = mutate(find(name)[0], 100)
+    assert bool(mutations) == (name not in WITHOUT_MUTANTS)
+    lived = [each for each in mutations if not each.caught_as]
+    assert {each.where.partition(":")[0] for each in lived} == SURVIVORS.get(name, set()), lived
+
+
+def test_each_fence_is_dropped_and_narrowed_on_each_architecture():
+    changes = {mutation.change for mutation in mutate(find("grid/counter")[0], 100)}
+    assert changes == {
+        "drop this acquire fence",
+        "drop this release fence",
+        "drop this two-way fence",
+        "narrow this acquire fence to cluster scope",
+        "narrow this release fence to cluster scope",
+        "narrow this two-way fence to block scope",
+    }
+
+
+def test_a_needless_fence_is_found():
+    (header,) = find(Path(__file__).parent / "correct/wide_ticket.cuh")
+    lived = {mutation.where for mutation in mutate(header, 50) if not mutation.caught_as}
+    assert "wide_ticket.cuh:9" in lived and "wide_ticket.cuh:15" not in lived

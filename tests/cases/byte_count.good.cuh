@@ -1,22 +1,23 @@
 // Mends a narrow count with sixteen bits. Its type is a template in a namespace.
-#include <cuda/atomic>
 namespace lib::sync {
 template <int count_bits = 16> class Barrier {
  public:
   struct State { unsigned word; };
-  __device__ explicit Barrier(State* state) : word_(state->word) {}
+  __device__ explicit Barrier(State* state) : word_(&state->word) {}
   __device__ void sync() {
     constexpr unsigned mask = (1u << count_bits) - 1;
     __syncthreads();
     if (threadIdx.x == 0) {
-      const unsigned old = word_.fetch_add(1, cuda::memory_order_acq_rel);
-      if ((old & mask) == gridDim.x - 1) word_.fetch_add(mask + 1 - gridDim.x);
-      while ((word_.load(cuda::memory_order_acquire) ^ old) <= mask) {}
+      __threadfence();
+      const unsigned old = atomicAdd(word_, 1);
+      if ((old & mask) == gridDim.x - 1) atomicAdd(word_, mask + 1 - gridDim.x);
+      while ((*(volatile unsigned*)word_ ^ old) <= mask) {}
+      __threadfence();
     }
     __syncthreads();
   }
 
  private:
-  cuda::atomic_ref<unsigned, cuda::thread_scope_device> word_;
+  unsigned* word_;
 };
 }  // namespace lib::sync

@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from ..spec.catalogue import Header
 from ..spec.errors import LabError, Unsupported
+from ..spec.paths import include_dir
+from ..spec.sources import INCLUDE, read_source
 from .executor import Module
 from .exploring import SCHEDULES, Scenario, Source, explore
 from .header_plan import plan_for
@@ -81,13 +83,15 @@ def _weakenings(name: str, qualifiers: list[str], arch: int) -> Iterator[tuple[s
         yield change, opcode(order, narrower)
 
 
-def _edits(ptx: str, ran: set[int], path: Path) -> Iterator[tuple[tuple[str, str], _Edit]]:
+def _edits(
+    ptx: str, ran: set[int], path: Path, borrowed: Set[Path]
+) -> Iterator[tuple[tuple[str, str], _Edit]]:
     """Each weakening of an instruction that ran, by its place in the source and its words."""
     module, lines = Module(ptx), ptx.split("\n")
     arch = int(re.sub(r"\D", "", module.target))
     for number in sorted(ran):
         chain = calls(module.source_lines(number))
-        if chain and is_harness(chain[0][0]):
+        if chain and all(is_harness(file) or file in borrowed for file, _ in chain):
             continue
         chain = [line for line in chain if not is_harness(line[0])]
         own = [index for index, (file, _) in enumerate(chain) if file.parent == path.parent]
@@ -109,8 +113,17 @@ def _edited(ptx: str, edits: Sequence[_Edit]) -> str:
     return "\n".join(lines)
 
 
-def mutate_plan(name: str, path: Path, plan: Sequence[Scenario], schedules: int) -> list[Mutation]:
-    """All compiled copies of a line change together, and run in the scenarios that reach them."""
+def mutate_plan(
+    name: str,
+    path: Path,
+    plan: Sequence[Scenario],
+    schedules: int,
+    borrowed: Set[Path] = frozenset(),
+) -> list[Mutation]:
+    """All compiled copies of a line change together, and run in the scenarios that reach them.
+
+    What the harness itself calls in the `borrowed` files is left alone.
+    """
     plan = [each for each in plan if each.helps_mutation and not (each.caveat or each.least_asked)]
     intact = explore(plan, range(len(plan)))
     if finding := intact.finding:
@@ -124,7 +137,7 @@ def mutate_plan(name: str, path: Path, plan: Sequence[Scenario], schedules: int)
     texts = {source: source.ptx() for source, lines in ran.items() if lines}
     mutants: dict[tuple[str, str], dict[Source, list[_Edit]]] = defaultdict(dict)
     for source, ptx in texts.items():
-        for key, edit in _edits(ptx, ran[source], path):
+        for key, edit in _edits(ptx, ran[source], path, borrowed):
             mutants[key].setdefault(source, []).append(edit)
     mutations = []
     for (where, change), edits in sorted(mutants.items()):
@@ -142,4 +155,8 @@ def mutate(header: Header, schedules: int = SCHEDULES) -> list[Mutation]:
     """Every mutant of a barrier that passes. A header for both vendors is mutated as CUDA."""
     plan = plan_for(header)
     for_nvidia = [case for case in plan if not case.target.is_hip]
-    return mutate_plan(header.name, header.path, for_nvidia or plan, schedules)
+    harness = include_dir() / header.family.harness
+    borrowed = {(harness.parent / name).resolve() for name in INCLUDE.findall(read_source(harness))}
+    return mutate_plan(
+        header.name, header.path, for_nvidia or plan, schedules, borrowed - {header.path}
+    )

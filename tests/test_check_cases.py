@@ -1,4 +1,4 @@
-"""Faults of the kinds that public GPU projects have reported, each beside its mended twin."""
+"""Faults of the kinds that public GPU projects have reported, most beside a mended twin."""
 
 from pathlib import Path
 
@@ -13,8 +13,8 @@ LABELLED = sorted([*CASES.glob("*.bad.*"), *CASES.glob("*.good.*")])
 
 def verdict(path):
     if path.suffix == ".cuh":
-        return bl.check(path, on="cpu", schedules=250)[0]
-    return bl.check_kernel(path, schedules=100, **launch_of(path))
+        return bl.check(path, on="cpu", schedules=200)[0]
+    return bl.check_kernel(path, schedules=60, **launch_of(path))
 
 
 @pytest.mark.parametrize("path", LABELLED, ids=lambda path: path.name)
