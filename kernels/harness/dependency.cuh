@@ -8,38 +8,37 @@
 
 namespace bl::harness {
 
-template <class Barrier> class DependencyTrial : public SplitKTrial {
+template <class Barrier, u32 splits, u32 waiters>
+class DependencyTrial : public SplitKTrial<splits> {
+  using Base = SplitKTrial<splits>;
+  using Base::blocks_, Base::tile_, Base::run;
+
  public:
   struct Tile { Padded<typename Barrier::State> written, read; };
-  struct State { Tile tiles[max_tiles]; };
-  struct Axes {
-    u32 splits;
-    u32 waiters;
-  };
+  struct State { Tile tiles[Base::max_tiles]; };
 
-  BL_DEVICE DependencyTrial(const Run& run, const Axes& axes)
-      : SplitKTrial(run, axes.splits),
+  BL_DEVICE DependencyTrial(const Run& run, const Trial::Axes&)
+      : Base(run),
         written_(&static_cast<State*>(run.state)->tiles[tile_].written.value),
-        read_(&static_cast<State*>(run.state)->tiles[tile_].read.value),
-        waiters_(least(axes.waiters, blocks_.size())) {}
+        read_(&static_cast<State*>(run.state)->tiles[tile_].read.value) {}
 
   template <Mode mode> BL_DEVICE void round(u32 round) {
-    const u32 writers = blocks_.size() - waiters_;
+    if (blocks_.size() <= waiters) return;  // a last tile that is too small to have a writer
+    const u32 writers = blocks_.size() - waiters;
     const bool follows_a_round = round != run.first_round;
-    if (blocks_.rank() < waiters_) {
-      if (follows_a_round && writers != 0) read_.signal();
-      written_.wait(writers, {blocks_.rank(), waiters_});
-      reduce_from<mode>(waiters_, round);
+    if (blocks_.rank() < waiters) {
+      if (follows_a_round) read_.signal();
+      written_.wait(writers, {blocks_.rank(), waiters});
+      this->template reduce_from<mode, waiters>(round);
     } else {
-      if (follows_a_round) read_.wait(waiters_, {blocks_.rank() - waiters_, writers});
-      produce<mode>(round);
+      if (follows_a_round) read_.wait(waiters, {blocks_.rank() - waiters, writers});
+      this->template produce<mode>(round);
       written_.signal();
     }
   }
 
  private:
   Barrier written_, read_;
-  const u32 waiters_;
 };
 
 }  // namespace bl::harness

@@ -13,25 +13,27 @@ template <class Barrier>
 constexpr bool takes_rank<Barrier, decltype(static_cast<Barrier*>(nullptr)->arrive(1, 0), void())> =
     true;
 
-template <class Barrier> class LastBlockTrial : public SplitKTrial {
+template <class Barrier, u32 splits> class LastBlockTrial : public SplitKTrial<splits> {
+  using Base = SplitKTrial<splits>;
+  using Base::blocks_, Base::tile_, Base::run;
+
  public:
   struct Tile {
     Padded<typename Barrier::State> arrivals;
     u32 between_rounds, finishers;
   };
-  struct State { Tile tiles[max_tiles]; };
-  struct Axes { u32 splits; };
+  struct State { Tile tiles[Base::max_tiles]; };
 
-  BL_DEVICE LastBlockTrial(const Run& run, const Axes& axes)
-      : SplitKTrial(run, axes.splits),
+  BL_DEVICE LastBlockTrial(const Run& run, const Trial::Axes&)
+      : Base(run),
         state_(static_cast<State*>(run.state)->tiles[tile_]),
         barrier_(&state_.arrivals.value) {}
 
   template <Mode mode> BL_DEVICE void round(u32 round) {
     if (mode == Mode::loaded && round != run.first_round) sync_tile();
-    produce<mode>(round);
+    this->template produce<mode>(round);
     const bool is_last = arrive();
-    if (is_last) reduce_from<mode>(0, round);
+    if (is_last) this->template reduce_from<mode, 0>(round);
     if constexpr (mode == Mode::checked) expect_one_finisher(is_last, round);
   }
 
@@ -55,7 +57,7 @@ template <class Barrier> class LastBlockTrial : public SplitKTrial {
     if (blocks_.rank() != 0 || thread_rank() != 0) return;
     const u32 threads = swap<Scope::device>(&state_.finishers, 0);
     if (threads != block_threads())
-      report(wrong_result, block_rank(), block_rank(), round, block_threads(), threads);
+      this->report(wrong_result, block_rank(), block_rank(), round, block_threads(), threads);
   }
 
   Tile& state_;

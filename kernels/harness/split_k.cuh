@@ -7,25 +7,28 @@
 
 namespace bl::harness {
 
-class SplitKTrial : public BlocksTrial {
+// As in a user's kernel, `splits` is a constant, so that a thread's loads are in flight together.
+template <u32 splits> class SplitKTrial : public BlocksTrial {
  protected:
-  // spec/families/last_block.py refuses more.
+  // The family refuses more.
   static constexpr u32 max_tiles = 1024;
 
-  BL_DEVICE SplitKTrial(const Run& run, u32 splits)
+  BL_DEVICE explicit SplitKTrial(const Run& run)
       : BlocksTrial(run),
         tile_(block_rank() / splits),
         first_block_(tile_ * splits),
         blocks_(block_rank() - first_block_, least(splits, run.participants - first_block_)) {}
 
-  // Reads the partial results of the tile's blocks from rank `first` on.
-  template <Mode mode> BL_DEVICE void reduce_from(u32 first, u32 round) {
-    const u32 end = first_block_ + blocks_.size();
+  // Reads the partial results of the tile's blocks from rank `first` on, of which there is one at
+  // least. So that timed rounds need no branch, a small tile's last one is read repeatedly.
+  template <Mode mode, u32 first> BL_DEVICE void reduce_from(u32 round) {
     if constexpr (mode == Mode::checked) {
-      for (u32 peer = first_block_ + first; peer < end; ++peer) check_partial(peer, round);
+      for (u32 rank = first; rank < blocks_.size(); ++rank)
+        check_partial(first_block_ + rank, round);
     } else if constexpr (mode == Mode::loaded && workload::payload_bytes != 0) {
-#pragma unroll 4
-      for (u32 peer = first_block_ + first; peer < end; ++peer) {
+#pragma unroll 8
+      for (u32 rank = first; rank < splits; ++rank) {
+        const u32 peer = first_block_ + least(rank, blocks_.size() - 1);
         mismatch_ |= read_payload(slot(peer, round, workload::payload_bytes / 4),
                                   workload::payload_bytes, thread_rank(), workload::threads,
                                   timed_stamp(peer, round));

@@ -15,3 +15,7 @@ class LastBlock(Family):
         if point["participants"] > MAX_TILES * point["splits"]:
             raise Unsupported(f"a split-K trial has at most {MAX_TILES} tiles; raise `splits`")
         return super().shape(point, card)
+
+    def subject(self, barrier: str, point: Point) -> str:
+        counts = [str(point[name]) for name in ("splits", "waiters") if name in point]
+        return super().subject(", ".join([barrier, *counts]), point)
