@@ -54,6 +54,7 @@ def test_cubs_single_pass_scan(name, dtype, kind):
     launch = {"grid": 6, "block": 64, "launches": 2, "expect": {"values": 1 + ramp(384)}}
     found = check("cub_scan.cu", np.ones(384, dtype), name=f"scan<{name}>", **launch)
     assert (found.kind, bool(found)) == (kind, not kind), found
+    assert bool(found.notes) == bool(kind) == ("--whole-vectors" in repr(found))
 
 
 @triton.jit

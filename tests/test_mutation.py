@@ -24,6 +24,9 @@ SURVIVORS = {
         name: {"support/tally.cuh"}
         for name in ("allgather/tuned", "exchange/flags", "grid/flags", "grid/tree")
     },
+    # Before sm_90 a wait cannot be relaxed, and an acquire and a release are the same fence twice.
+    "pipeline/cp_async": {"support/mbarrier.cuh"},
+    "team/direct": {"team/direct.cuh", "transport/rooted.cuh"},
     # It shares the loads that refresh a count with grid/tuned, which does need them to acquire.
     "grid/unordered": {"support/mirrored_tallies.cuh"},
 }

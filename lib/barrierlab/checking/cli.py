@@ -15,7 +15,9 @@ from .mutation import Mutation, mutate
 from .run import CHECKERS, check, is_whole_kernel
 
 EXIT_STATUS = {"pass": 0, "violation": 1, "not checked": 2}
-_LAUNCH_OPTIONS = "grid block name shared_bytes cluster launches dependent resident arch"
+_LAUNCH_OPTIONS = (
+    "grid block name shared_bytes cluster launches dependent resident arch whole_vectors"
+)
 
 
 def extent(text: str) -> tuple[int, ...]:
@@ -57,6 +59,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--dependent", action="store_true", default=None, help="by programmatic dependent launch")
     add("--resident", type=int, metavar="N", help="the most blocks at once; default: an H100's")
     add("--arch", metavar="sm_NN", help="default: sm_90, and each side of any branch on it")
+    add("--whole-vectors", action="store_true", default=None, help="assume that they never tear")
     add("--fast-math", action="store_true", help="compile with --use_fast_math; for headers too")
 
 

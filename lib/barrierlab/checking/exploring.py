@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import time
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,6 +23,8 @@ from .scenarios import TIMED_OUT, UNDECIDED, Finding
 SCHEDULES = 1000
 # For each schedule that is asked for, all scenarios together may run so many instructions.
 STEPS_PER_SCHEDULE = 60_000
+# Some instructions are far slower to model than others, so repeats also have a limit of CPU time.
+_SECONDS_PER_SCHEDULE = 0.002
 _STEPS_FOR_THE_LEAST = 25_000_000
 _LARGE_BYTES = 1 << 18
 _SILENCE_S = 900
@@ -108,7 +111,7 @@ def _explore(
     os.environ.update(settings)
     done, modules = Exploration(), dict[Source, Module | Finding]()
     places = {id(scenario): place for place, scenario in reversed(list(enumerate(plan)))}
-    shares = Counter(map(id, plan))
+    shares, repeats_s = Counter(map(id, plan)), 0.0
     for seed in seeds:
         scenario = plan[seed % len(plan)]
         place, source = places[id(scenario)], scenario.source
@@ -116,6 +119,8 @@ def _explore(
         budget = STEPS_PER_SCHEDULE * len(seeds) * shares[id(scenario)] / len(plan)
         if usage.schedules < scenario.least_schedules:
             budget = max(budget, _STEPS_FOR_THE_LEAST)
+        elif repeats_s > max(len(seeds), SCHEDULES) * _SECONDS_PER_SCHEDULE:
+            continue
         is_asked = len(seeds) >= scenario.least_asked or seed == seeds[0]
         if usage.steps > budget or place in done.set_aside or not is_asked:
             continue
@@ -125,7 +130,10 @@ def _explore(
                 modules[source] = _load(scenario, edited)
             if isinstance(module := modules[source], Finding):
                 raise module
+            start = time.process_time()
             scenario.play(module, seed, usage)
+            if usage.schedules >= scenario.least_schedules:
+                repeats_s += time.process_time() - start
             usage.schedules += 1
         except Finding as finding:
             if finding.kind == TIMED_OUT:

@@ -240,7 +240,10 @@ def _special(header: Header, small: Sequence[Trial], target: Target) -> Iterator
             yield from [*_wraps(header, each, target)] * Wrap.least_schedules
     for large in _large(header, trial.point, target):
         blocks = large.point["participants"] if family.scope != "block" else 1
-        case = Case(large, target, [2] if blocks > MODELLED_CARD.sm_count else [2, 1])
+        launches = [2] if blocks > MODELLED_CARD.sm_count else [2, 1]
+        if family.blocks_are_devices and blocks == MODELLED_CARD.sm_count:
+            launches = [1]  # every PE may signal every other, which takes seconds for each round
+        case = Case(large, target, launches)
         case.least_asked = LONG_RUN if blocks > _FULL_CARD // 2 else 0
         case.least_schedules = _LARGE_PER_LAP if blocks < MODELLED_CARD.sm_count else 1
         yield from [case] * case.least_schedules

@@ -3,6 +3,7 @@
 import linecache
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
@@ -30,6 +31,7 @@ from .dsl import compile_kernel
 Extent = int | Sequence[int]
 _OLDEST_ARCH = 75
 _USUAL_PER_LATE = 3
+_STRONG_VECTOR = re.compile(r"\.(relaxed|acquire|release|volatile)\S*\.v[248]\.")
 # Copying and comparing so much of an array takes about as long as one instruction.
 _BYTES_PER_STEP = 8
 
@@ -52,6 +54,7 @@ class Stream:
     launches: int
     dependent: bool
     resident: int
+    whole_vectors: bool
 
     def __str__(self) -> str:
         grid, block = (" × ".join(map(str, extent)) for extent in (self.grid, self.block))
@@ -62,6 +65,8 @@ class Stream:
             parts.append(f"at most {self.resident} resident")
         if self.launches > 1:
             parts.append(f"{self.launches} {'dependent ' * self.dependent}launches")
+        if self.whole_vectors:
+            parts.append("taking vector accesses as indivisible")
         return ", ".join(parts)
 
 
@@ -81,6 +86,7 @@ class KernelRun(Scenario):
     expected: Mapping[str, Any]
     has_late_peer: bool = False
     is_optional: bool = False
+    least_schedules = 8
 
     def __post_init__(self) -> None:
         self.source, self.helps_mutation = _Ptx(self.code.ptx), not self.has_late_peer
@@ -99,7 +105,11 @@ class KernelRun(Scenario):
         later = replace(launch, start="dependent") if stream.dependent else launch
         launches = [launch, *[later] * (stream.launches - 1)]
         outcome = machine.run(
-            launches, seed, resident_blocks=stream.resident, late_peer=self.has_late_peer
+            launches,
+            seed,
+            resident_blocks=stream.resident,
+            late_peer=self.has_late_peer,
+            whole_vectors=stream.whole_vectors,
         )
         usage.add(outcome)
         usage.steps += sum(array.nbytes for array in arrays.values()) // _BYTES_PER_STEP
@@ -198,7 +208,7 @@ class KernelCheck:
             verdict = of_finding(name, "cpu", finding, str(stream), run.code.target, late)
             told = {
                 "seed": done.seed,
-                "notes": _advice(run, finding),
+                "notes": (*_advice(run, finding), *self._if_vectors_tear(schedules)),
                 "trace": _in_cell(run, finding),
             }
             return KernelVerdict(**vars(verdict) | told)
@@ -219,6 +229,18 @@ class KernelCheck:
         detail = f"no violation in {done.schedules} schedule{'s' * (done.schedules != 1)}"
         facts = {"covered": covered, "notes": tuple(dict.fromkeys(notes)), "arrays": results[0][0]}
         return KernelVerdict(name, "cpu", "pass", detail, **facts)
+
+    def _if_vectors_tear(self, schedules: int) -> list[str]:
+        first = self.plan[0]
+        if first.stream.whole_vectors or not _STRONG_VECTOR.search(first.code.ptx):
+            return []
+        stream = replace(first.stream, whole_vectors=True)
+        whole = {id(run): replace(run, stream=stream) for run in self.plan}
+        if explore([whole[id(run)] for run in self.plan], range(max(schedules, 100))).finding:
+            return []
+        return [
+            "it fails only if a vector access tears, as PTX allows; --whole-vectors rules that out"
+        ]
 
     def mutations(self, schedules: int = SCHEDULES) -> list[Mutation]:
         return mutate_plan(self.plan[0].code.name, self.plan[0].path, self.plan, schedules)
@@ -268,6 +290,7 @@ def prepare_kernel(
     dependent: bool = False,
     resident: int | None = None,
     expect: Mapping[str, Any] | None = None,
+    whole_vectors: bool = False,
     arch: str | None = None,
     options: Options = (),
     **named: Any,
@@ -298,7 +321,9 @@ def prepare_kernel(
         resident = max(MODELLED_CARD.resident_blocks(math.prod(threads)), 1)
     resident = one_number("resident", resident, upto(MAX_BLOCKS, 1))
     clusters = _extent("cluster", cluster) or code.directive("reqnctapercluster") or None
-    stream = Stream(blocks, threads, clusters, shared_bytes, launches, bool(dependent), resident)
+    stream = Stream(
+        blocks, threads, clusters, shared_bytes, launches, bool(dependent), resident, whole_vectors
+    )
     if "griddepcontrol" in code.ptx and not dependent:
         notes.append(
             "it has griddepcontrol, but no launch overlapped it: add --launches 2 --dependent"
@@ -308,7 +333,6 @@ def prepare_kernel(
         KernelRun(each, path, stream, expect or {}, is_optional=each is not code) for each in codes
     ]
     late = replace(usual[0], has_late_peer=True)
-    late.least_schedules = 4 if math.prod(blocks) * math.prod(threads) <= 4096 else 1
     return KernelCheck([*usual * _USUAL_PER_LATE, late], notes)
 
 
@@ -342,6 +366,7 @@ def check_kernel(
     launches, dependent     launches in one stream, and whether each may overlap the one before
     resident                the most blocks that run at once; by default, as on an H100
     expect                  what arrays must end as under every schedule, by their names
+    whole_vectors           whether to assume that a vector access never tears, as PTX does not
     arch, options           one architecture, and the compiler's options, such as -I and -D
     args                    arguments whose names are taken here
     """
