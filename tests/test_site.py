@@ -20,9 +20,12 @@ import barrierlab as bl
 from barrierlab.cli import main
 from barrierlab.report import build, readme
 from barrierlab.report.advice import Advice
+from barrierlab.report.overview import applications_of
 from barrierlab.report.publish import MANIFEST, publish
 from barrierlab.results import store
+from barrierlab.results.schema import tabulate
 from barrierlab.spec.paths import ROOT
+from barrierlab.summary import spread
 
 MARKUP = "<img src=x onerror=alert(1)>"
 CELLS = (
@@ -235,9 +238,29 @@ def test_a_recommendation_has_its_costs_its_fastest_rival_and_its_losses():
     assert [each.header.name for each in advice.recommendations] == ["grid/tuned"]
     assert "A grid at full occupancy" in advice.jobs_without_results
     row = readme.markdown(advice).splitlines()[-1]
-    assert "1,000 ns per round, 1,024 bytes: 1.10× as fast as `cuda::barrier`" in row
-    assert "4,000 ns for a launch of 3 rounds, 1,024 bytes: 1.50× as fast as `grid.sync`" in row
-    assert row.endswith("| a graph with dependent launch |")
+    assert row.split(" | ")[-2:] == [
+        "1,000 ns: 1.20× as fast as `grid.sync`; 1.10× as fast as `cuda::barrier`; "
+        "slower than a graph with dependent launch (0.80× as fast)",
+        "1.50× as fast as `grid.sync` |",
+    ]
+    assert {row["ratio"] for row in advice.recommendations[0].losses} == {0.8}
+
+
+def test_an_application_meets_its_library_at_its_own_size():
+    times = {"tuned": (100, 400), "graph": (90, 600), "CuPy": (9000, 2000)}
+    rows = [
+        {"barrier": name, "application": "cg", "side": side, "status": "ok", **spread([ns] * 9)}
+        for name, pair in times.items()
+        for side, ns in zip((64, 512), pair, strict=True)
+    ]
+    table = tabulate(rows).assign(device="Card", reason="")
+    table.attrs["metadata"] = {}
+    (work,) = applications_of(Advice(fake_gpu.CARD, {"applications": table}))
+    assert [(row["baseline"], row["ratio"]) for row in work["against"]] == [
+        ("graph", 1.5),
+        ("CuPy", 5),
+    ]
+    assert "(0.90× as fast) at 64 points per side" in work["losses"][0]
 
 
 def test_the_readme_has_the_recorded_headline():

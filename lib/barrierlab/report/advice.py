@@ -32,6 +32,8 @@ class Cost:
 
     row: Row
     against: list[Row]
+    # Against the fastest kernel boundary, if one was timed beside it.
+    against_boundary: list[Row]
     # Every contender's rows at that point of the same sweep.
     beside: pd.DataFrame
 
@@ -98,7 +100,7 @@ class Advice:
             row["participants"]
             for header in own
             for row, _ in self._plain_rows(header)
-            if _rounds(row) is None and self._job_size(family, row) == wanted
+            if _rounds(row) == _rounds(family.defaults) and self._job_size(family, row) == wanted
         }
         if not sizes:
             return
@@ -142,7 +144,8 @@ class Advice:
             if (situation := _situation(row, header)) and situation not in costs:
                 beside = _beside(row, sweep)
                 if baseline in {*beside["barrier"]}:
-                    costs[situation] = Cost(row, _against_rivals(header, beside), beside)
+                    against = _against_rivals(header, beside), _against_boundary(header, beside)
+                    costs[situation] = Cost(row, *against, beside)
         return costs if costs.keys() - {SHORT_LAUNCH} else {}
 
     def _job_size(self, family: Family, row: Row) -> int:
@@ -156,7 +159,7 @@ class Advice:
         for sweep in self._sweeps:
             if header.name in {*sweep["barrier"]}:
                 rivals = [name for name in peers(sweep, header.name) if _can_replace(name, header)]
-                compared += judged(sweep, header.name, rivals).to_dict("records")
+                compared += _judged_fairly(sweep, header.name, rivals)
         compared = [row for row in compared if self._job_size(header.family, row) == job_size]
         losses = [row for row in compared if row["verdict"] == "slower"]
         return sorted(losses, key=lambda row: row["ratio"]), len(compared)
@@ -196,7 +199,8 @@ def _rounds(row: Mapping[str, Any]) -> int | None:
 
 
 def _situation(row: Row, header: Header) -> str:
-    if (rounds := _rounds(row)) is not None:
+    # A family whose primitive is used once in a launch is timed as a whole launch by default.
+    if (rounds := _rounds(row)) != _rounds(header.family.defaults):
         return SHORT_LAUNCH if rounds else ""
     # Where some member of a family orders only its own payload, every round carries a value.
     family = (each for each in shipped().values() if each.family is header.family)
@@ -226,6 +230,22 @@ def _against_rivals(header: Header, beside: pd.DataFrame) -> list[Row]:
     ]
     rows = [judged(beside, header.name, names) for names in (baseline, [baseline, *known])]
     return list({row["baseline"]: row for row in pd.concat(rows).to_dict("records")}.values())
+
+
+def _against_boundary(header: Header, beside: pd.DataFrame) -> list[Row]:
+    if header.family.is_kernel_boundary:
+        return []
+    rivals = (name for name in beside["barrier"].unique() if _can_replace(name, header))
+    boundaries = [name for name in rivals if shipped()[name].family.is_kernel_boundary]
+    return _judged_fairly(beside, header.name, boundaries)
+
+
+def _judged_fairly(table: pd.DataFrame, ours: str, rivals: list[str]) -> list[Row]:
+    """A rival that is only timed per round is no match for a whole launch."""
+    if "rounds_per_launch" in table:
+        rounds = table["rounds_per_launch"].astype(object)
+        table = table.assign(rounds_per_launch=rounds.where(rounds.notna(), "steady"))
+    return list(judged(table, ours, rivals).to_dict("records"))
 
 
 def _can_replace(name: str, header: Header) -> bool:

@@ -1,5 +1,7 @@
 """The figures and rows that sum up a card: its applications, and the ladder of its primitives."""
 
+import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,8 +13,7 @@ from ..essay import code, listed, losses, name, span, speed, times
 from ..essay.verdicts import judged
 from ..experiments import applications
 from ..plot.chart import canvas, plain_ticks, ring, title_and_key
-from ..results.schema import axis_names
-from .advice import WITH_DATA, Advice, Row, shipped
+from .advice import WITH_DATA, Advice, Row
 
 _APPLICATIONS = "applications"
 _ROLES = {
@@ -20,6 +21,8 @@ _ROLES = {
     "its rival": (style.BASELINE, "s"),
     "a kernel boundary": ("#0072b2", "D"),
 }
+# A larger ratio to a library would flatten the rest, so the caption gives it.
+_MOST_CHARTED = 10
 _RIVALS = {"the fastest rival": (style.TUNED, "o"), "the best library": ("#0072b2", "D")}
 
 
@@ -39,9 +42,9 @@ def applications_of(advice: Advice) -> list[Row]:
         found = losses(sizes, row["barrier"], rivals, subject="ours")
         row["losses"] = [f"In the {style.as_text(title)}, {loss}" for loss in found]
         if pd.notna(row["library"]) and row["library"] != row["baseline"]:
-            point = {axis: row[axis] for axis in axis_names(table) if pd.notna(row.get(axis))}
-            beside = table[(table[[*point]] == [*point.values()]).all(axis=1)]
-            for other in judged(beside, row["barrier"], row["library"]).to_dict("records"):
+            against = judged(sizes, row["barrier"], row["library"])
+            at_its_size = against[against["baseline_ns"] == row["library_ns"]]
+            for other in at_its_size.head(1).to_dict("records"):
                 row["against"].append(other | {"known_as": style.as_text(row["library"])})
     return rows
 
@@ -55,6 +58,13 @@ def applications_takeaway(rows: list[Row]) -> str:
         for row in rows
         if row["verdict"] != "faster"
     ]
+    if off := [
+        f"{row['work']} is {speed(each, each['known_as'])}"
+        for row in rows
+        for each in row["against"][1:]
+        if each["ratio"] > _MOST_CHARTED
+    ]:
+        lines.append(f"- Off the chart: {'; '.join(off)}.")
     lines += dict.fromkeys(f"- **Loss:** {loss}" for row in rows for loss in row["losses"])
     return "\n".join(lines)
 
@@ -64,9 +74,10 @@ def applications_figure(advice: Advice, rows: list[Row]) -> Figure:
         each | {"group": row["work"], "label": each["known_as"], "role": role}
         for row in rows
         for each, role in zip(row["against"], _RIVALS, strict=False)
+        if each is row["against"][0] or each["ratio"] <= _MOST_CHARTED
     )
     figure = grouped_dots(dots, "ratio", _RIVALS, "Ours, in real kernels", advice.metadata)
-    figure.axes[0].axvline(1, color="#555555", linewidth=1)
+    figure.axes[0].axvline(1, color="#555555", linewidth=1, zorder=1)
     figure.axes[0].set_xlabel("our speed against it (×)")
     return figure
 
@@ -75,16 +86,15 @@ def ladder(advice: Advice) -> Figure:
     """Each recommendation beside its rivals, all from one point of one sweep."""
     dots = []
     for advised in advice.recommendations:
-        cost, family = advised.cost, advised.header.family
+        cost = advised.cost
         data = "with data" if WITH_DATA in advised.costs else "bare rounds"
+        data = data if cost.rounds is None else "a whole launch"
         group = f"{advised.job}\n{advised.participants}; {data}; orders {advised.header.orders}"
         fastest = cost.beside.sort_values("median_ns").drop_duplicates("barrier")
         beside = {row["barrier"]: row for row in fastest.to_dict("records")}
         roles = {advised.header.name: "recommended"}
         roles |= {row["baseline"]: "its rival" for row in cost.against}
-        boundaries = [each for each in beside if _is_boundary(each)]
-        if not family.is_kernel_boundary:
-            roles |= dict.fromkeys(boundaries[:1], "a kernel boundary")
+        roles |= {row["baseline"]: "a kernel boundary" for row in cost.against_boundary}
         for barrier, role in roles.items():
             label = barrier if role == "recommended" and cost.against else name(barrier)
             dots.append(beside[barrier] | {"group": group, "label": label, "role": role})
@@ -98,19 +108,13 @@ def ladder_takeaway(advice: Advice) -> str:
         f"{style.number(each.cost.row['median_ns'])} ns for {code(each.header.name)}"
         for each in (by_time[0], by_time[-1])
     )
-    lines = [f"A round costs {listed(ends, 'and up to')}.", _floors(advice), "\n"]
+    lines = [f"The times run from {listed(ends, 'up to')}.", _floors(advice), "\n"]
     for advised in advice.recommendations:
-        rivals = [row["baseline"] for row in advised.cost.against]
-        rivals += filter(_is_boundary, advised.cost.beside["barrier"].unique())
-        rivals = [each for each in rivals if each != advised.header.name]
-        for loss in losses(advised.cost.beside, advised.header.name, rivals):
-            lines.append(f"\n- **Loss,** with {advised.participants}: {loss}")
+        for row in (*advised.cost.against, *advised.cost.against_boundary):
+            if row["verdict"] == "slower":
+                loss = f"with {advised.participants}, {code(row['barrier'])} is {speed(row)}"
+                lines.append(f"\n- **Loss:** {loss}.")
     return " ".join(lines)
-
-
-def _is_boundary(barrier: str) -> bool:
-    header = shipped().get(barrier)
-    return bool(header and header.family.is_kernel_boundary)
 
 
 def _floors(advice: Advice) -> str:
@@ -144,8 +148,8 @@ def grouped_dots(
             look: Any = {"weight": "bold"} if index == 0 else {"color": "#555555"}
             place += 1 if index else 1.5
             at: Any = {"xycoords": ("figure fraction", "data"), "va": "center"}
-            text = ax.annotate(style.literal(line), (0.01, place), **at, **look)
-            text.set(in_layout=False, bbox={"color": "white", "pad": 1})
+            heading = ax.annotate(style.literal(line), (0.01, place), **at, **look)
+            heading.set(in_layout=False, bbox={"color": "white", "pad": 1})
         for index in rows.index:
             place += 1
             places[index] = place
@@ -154,17 +158,25 @@ def grouped_dots(
         colour, marker = roles[role]
         ax.plot(rows[x], y[rows.index], marker, color=colour, label=style.literal(role))
     ring(ax, dots[x], y, style.is_doubtful(dots))
-    for value, place in zip(dots[x], y, strict=True):
+    low, high = min(dots[x].min(), 1 if x == "ratio" else dots[x].min()), dots[x].max()
+    # The names need room beside the dots, and most of it if the dots are close together.
+    room = max(high / low, 2) ** 0.1
+    left, right = (
+        (low / room, high * room**2) if high / low > 20 else (low / room**8, high * room**3.5)
+    )
+    ax.set(xscale="log", xlim=(left, right), ylim=(y.max() + 0.8, 0.8), yticks=[])
+    for value, place, label in zip(dots[x], y, dots["label"], strict=True):
         words = times(value) if x == "ratio" else style.number(value)
-        ax.annotate(words, (value, place), (8, -3.5), textcoords="offset points")
-    ax.set_yticks(y, [style.literal(label.replace("`", "")) for label in dots["label"]])
-    ax.tick_params(axis="y", length=0)
+        label = style.literal(re.sub(r"`|\\(?=\W|_)", "", label))
+        has_room = math.log(value / left) / math.log(right / left) > 0.016 * len(label) + 0.03
+        texts = {"right": label, "left": words} if has_room else {"left": f"{words}  {label}"}
+        for side, text in texts.items():
+            offset = (8 if side == "left" else -8, -3.5)
+            note = ax.annotate(text, (value, place), offset, textcoords="offset points", ha=side)
+            note.set(in_layout=False, bbox={"color": "white", "pad": 0}, zorder=2.5)
     ax.tick_params(axis="x", labeltop=len(dots) > 16)
     ax.spines["left"].set_visible(False)
-    low, high = min(dots[x].min(), 1 if x == "ratio" else dots[x].min()), dots[x].max()
-    room = max(high / low, 2) ** 0.1
-    ax.set(xscale="log", xlim=(low / room, high * room**3.5), ylim=(y.max() + 0.8, 0.8))
-    ax.set_xlabel(style.axis_title(x, dots))
+    ax.set_xlabel(style.WORDS["columns"][x])
     plain_ticks(ax.xaxis)
     title_and_key([ax], title)
     data = dots.drop(columns=["against", "losses", "known_as", "section"], errors="ignore")

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..essay import as_text, code, speed
+from ..essay import as_text, code
 from ..essay.tables import table_markdown
 from ..spec.errors import LabError
 from ..spec.paths import replace_file
 from ..spec.sources import read_source
 from . import overview, wording
-from .advice import SHORT_LAUNCH, WITH_DATA, Advice, Recommendation
+from .advice import SHORT_LAUNCH, Advice, Recommendation
 from .pages import SVG_CREATOR, svg_of
 
 FIGURE = "docs/headline.svg"
@@ -28,25 +28,22 @@ def markdown(advice: Advice) -> str:
         parts.append(f"![What one round costs]({FIGURE})")
     with_data = [each for each in advice.recommendations if each.header.orders != "nothing"]
     rows = pd.DataFrame(map(_row, with_data or advice.recommendations))
-    caption = "What to use. The report has each one's example, exact ordering and losses."
+    caption = (
+        "What to use, against its baseline and its fastest rival. The report gives each one's conditions, exact "
+        "ordering, losses and example."
+    )
     parts.append(table_markdown(rows, caption, markdown=list(rows)))
     return "\n\n".join(parts) + "\n"
 
 
 def _row(advised: Recommendation) -> dict[str, str]:
-    def cell(situation: str) -> str:
-        if not (cost := advised.costs.get(situation)):
-            return "–"
-        timed = f"{wording.latency(cost.row)} {wording.conditions(cost)}"
-        return ": ".join([timed, *map(speed, cost.against[-1:])])
-
+    short = advised.costs.get(SHORT_LAUNCH)
     return {
-        "job": f"{advised.job} ({advised.participants})",
+        "job": advised.job,
         "use": code(advised.header.name),
         "orders": advised.header.orders,
-        WITH_DATA: cell(WITH_DATA),
-        SHORT_LAUNCH: cell(SHORT_LAUNCH),
-        "beaten at some points by": wording.winner_names(advised),
+        "one round, with data": wording.brief(advised),
+        "a short launch": "; ".join(wording.comparisons(short, briefly=True)) if short else "",
     }
 
 

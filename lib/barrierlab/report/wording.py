@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from .. import style
-from ..essay import listed, name, span, speed
+from ..essay import name, span, speed
 from ..essay.phrases import times
 from ..spec.card import cuda_target
 from ..spec.catalogue import Header
@@ -37,7 +37,10 @@ def orders(header: Header) -> str:
 
 def limits(header: Header) -> str:
     counts = span([header.participants[0], header.participants[-1]], header.family.participants_are)
-    return f"It takes {counts}, from {cuda_target(header.min_arch)} on."
+    least = cuda_target(header.min_arch)
+    return (
+        f"It takes {counts}." if least in orders(header) else f"It takes {counts}, from {least} on."
+    )
 
 
 def registers(advised: Recommendation) -> str:
@@ -51,8 +54,7 @@ def registers(advised: Recommendation) -> str:
 
 
 def latency(row: Row) -> str:
-    mark = " †" if style.is_doubtful(pd.DataFrame([row])).any() else ""
-    return f"{style.number(row['median_ns'])} ns{mark}"
+    return f"{style.number(row['median_ns'])} ns{_mark(row)}"
 
 
 def conditions(cost: Cost) -> str:
@@ -63,9 +65,24 @@ def conditions(cost: Cost) -> str:
     return f"{per}, {data:,.0f} bytes" if data else per
 
 
-def comparisons(cost: Cost) -> list[str]:
-    doubtful = style.is_doubtful(pd.DataFrame(cost.against))
-    return [speed(row) + (" †" if doubtful[i] else "") for i, row in enumerate(cost.against)]
+def comparisons(cost: Cost, *, briefly: bool = False) -> list[str]:
+    """Against each rival, or briefly against the fastest; and then against a kernel boundary."""
+    rows = [*(cost.against[-1:] if briefly else cost.against), *cost.against_boundary]
+    return [speed(row) + _mark(row) for row in rows]
+
+
+def _mark(row: Row) -> str:
+    return " †" if style.is_doubtful(pd.DataFrame([row])).any() else ""
+
+
+def brief(advised: Recommendation) -> str:
+    """Its most realistic time, and how that compares."""
+    time = latency(advised.cost.row)
+    if advised.cost.rounds is not None:
+        time += " for the whole launch"
+    elif WITH_DATA not in advised.costs:
+        time += ", bare"
+    return ": ".join(filter(None, [time, "; ".join(comparisons(advised.cost))]))
 
 
 def absence(advised: Recommendation, situation: str) -> str:
@@ -77,6 +94,8 @@ def absence(advised: Recommendation, situation: str) -> str:
         return "always passes data"
     if situation == SHORT_LAUNCH and header.family.is_kernel_boundary:
         return "each round is a launch"
+    if situation == SHORT_LAUNCH and advised.cost.rounds is not None:
+        return "it is always timed as a whole launch"
     if situation == SHORT_LAUNCH and "rounds_per_launch" not in header.family.defaults:
         return "not timed as a whole launch"
     return "not recorded"
@@ -116,7 +135,3 @@ def lacking(missing_studies: list[str], jobs: list[str]) -> str:
         if items
     ]
     return " ".join(parts)
-
-
-def winner_names(advised: Recommendation) -> str:
-    return listed(name(row["baseline"]) for row in advised.losses) if advised.losses else "–"
