@@ -49,7 +49,7 @@ def test_a_caption_names_the_loss_the_hidden_line_and_the_noisy_point(shown):
     figure, caption = shown
     assert caption.splitlines() == [
         "`grid/tuned` is 2.00× as fast as `grid.sync` at 1 of 3 points, within the noise of it at "
-        "1 and slower than it (0.80× as fast) at 1.",
+        "1 of them and slower than it (0.80× as fast) at 1 of them.",
         "",
         "- **Loss:** `grid/tuned` is slower than `grid.sync` (0.80× as fast) at 32 blocks.",
         "- These lines overlap, and may hide one another: `grid/cooperative` and `grid/counter`.",

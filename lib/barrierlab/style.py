@@ -18,7 +18,7 @@ from .spec.families import FAMILIES
 WORDS = tomllib.loads((Path(__file__).parent / "plot/words.toml").read_text(encoding="utf-8"))
 # From the colour-blind-safe palettes of Okabe and Ito, and of Tol. The marker differs too.
 BASELINE, TUNED = "#000000", "#d55e00"
-_COLOURS = ("#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#882255", "#999933", "#777777")
+_COLOURS = ("#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#882255", "#332288", "#777777")
 _MARKERS = ("s", "D", "^", "v", "P", "X", "<", ">", "p")
 
 
@@ -90,9 +90,9 @@ def quantity(column: str, value: Any, table: pd.DataFrame) -> str:
     title, _, unit = axis_title(column, table).removesuffix(")").partition(" (")
     if isinstance(value, str | bool):
         return f"{title}: {number(value)}"
-    if value == 1 and not unit:
-        title = re.sub(r"s\b", "", title, count=1)
-    return f"{number(value)} {unit} of {title}" if unit else f"{number(value)} {title}"
+    words = f"{unit} of {title}" if unit else title
+    singular = re.sub(r"(?<=\w\w)s\b", "", words, count=1) if unit != "ns" else words
+    return f"{number(value)} {singular if value == 1 else words}"
 
 
 def is_doubtful(table: pd.DataFrame) -> pd.Series:

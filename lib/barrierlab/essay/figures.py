@@ -5,7 +5,6 @@ from itertools import combinations
 from typing import Any
 
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 from IPython.display import display
 from matplotlib.axes import Axes
@@ -14,7 +13,7 @@ from .. import style
 from ..plot.chart import plain_ticks, plot, title_and_key
 from ..results.schema import disqualify
 from .phrases import code, listed, name, places, publish, varying_axes
-from .verdicts import Names, fastest, judged, losses, versus
+from .verdicts import Names, fastest, judged, losses, peers, versus
 
 CAPTION_MARK = "barrierlab.caption"
 # Lines that are nearer than this share of a panel's height read as one.
@@ -43,7 +42,7 @@ def figure(
     drawn: Any = plot(table, x, y, title=title, floor=levels, **options).figure
     for ax in drawn.axes:
         ax.set_xlabel(style.literal(xlabel) or ax.get_xlabel())
-        ax.set_ylabel(style.literal(ylabel, 30) or ax.get_ylabel())
+        ax.set_ylabel(style.literal(ylabel, 33) or ax.get_ylabel())
     _display(drawn, caption(drawn, table, takeaway, ours, rivals))
 
 
@@ -72,9 +71,17 @@ def caption(
         is_timed = {"barrier", "status", "median_ns"} <= {*table}
         ours = filter(style.is_tuned, table["barrier"].unique()) if is_timed else ()
     subjects = [ours] if isinstance(ours, str) else list(ours)
-    compared = {subject: judged(table, subject, rivals) for subject in subjects}
-    takeaway = takeaway or " ".join(versus(rows, n) for n, rows in compared.items() if len(rows))
-    lost = [f"**Loss:** {each}" for n, rows in compared.items() for each in losses(rows, n)]
+    verdicts, lost = [], []
+    for subject in subjects:
+        others = rivals
+        if others is None and "verdict" not in table:
+            others = [each for each in peers(table, subject) if not style.is_tuned(each)]
+        lost += [f"**Loss:** {loss}" for loss in losses(table, subject, others)]
+        # A loss to anything counts, but a gain is told against others' designs if there are any.
+        known = [n for n in others or () if n in style.WORDS["contenders"] or "/" not in n]
+        if len(rows := judged(table, subject, rivals or known or others)):
+            verdicts.append(versus(rows, subject))
+    takeaway = takeaway or " ".join(verdicts)
     items = (f"- {remark}" for remark in (*lost, *remarks(drawn, table)))
     return "\n".join([takeaway or _leader(table), "", *items])
 
@@ -137,7 +144,7 @@ def _overlapping(ax: Any) -> list[set[str]]:
     sets: list[set[str]] = []
     for (first, a), (second, b) in combinations(lines.items(), 2):
         near = [abs(a[x] - b[x]) < _TOUCHING for x in a.keys() & b.keys()]
-        if len(near) >= min(len(a), len(b)) / 2 and np.mean(near or [0]) >= 0.75:
+        if sum(near) >= max(2, min(len(a), len(b)) / 2):
             joined = {first, second}.union(*(s for s in sets if s & {first, second}))
             sets = [*(s for s in sets if not s & joined), joined]
     return sets

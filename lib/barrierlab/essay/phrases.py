@@ -38,7 +38,12 @@ def both_names(barrier: str) -> str:
 
 def glossary(barriers: Selection) -> str:
     """A list that introduces each barrier by its names and its header's own summary."""
-    return "\n".join(f"- {both_names(h.name)}: {style.as_text(h.summary)}" for h in find(barriers))
+    items = []
+    for header in find(barriers):
+        is_named = name(header.name).replace("`", "") in header.summary
+        names = code(header.name) if is_named else both_names(header.name)
+        items.append(f"- {names}: {style.as_text(header.summary)}")
+    return "\n".join(items)
 
 
 def times(ratio: float) -> str:

@@ -58,7 +58,7 @@ def versus(table: pd.DataFrame, ours: str, rivals: Names | None = None, **point:
     for verdict in ("faster", "same", "slower"):
         if len(part := rows[verdicts == verdict]):
             claim = _claim(verdict, span(part["ratio"], "×"), "it" if clauses else rival)
-            share = f" at {len(part)}" if clauses else f" at {len(part)} of {len(rows)} points"
+            share = f" at {len(part)} of {'them' if clauses else f'{len(rows)} points'}"
             clauses.append(claim if len(part) == len(rows) else claim + share)
     sentence = f"{name(ours)} is {listed(clauses)}."
     if len(rival_names) > 1:

@@ -191,7 +191,7 @@ def _lines(
         ax.get_lines()[0].sticky_edges.y.append(0)
         ax.autoscale(axis="y")
     ax.set_xlabel(style.literal(style.axis_title(x, rows)))
-    ax.set_ylabel(style.literal(style.axis_title(y, rows), 30))
+    ax.set_ylabel(style.literal(style.axis_title(y, rows), 33))
 
 
 def _scale_x(ax: Axes, ticks: list[Any], log: bool | None) -> None:

@@ -93,7 +93,8 @@ class Page:
             )
             if opening.type == "heading_open":
                 anchor = re.sub(r"[^\w -]", "", words.lower()).replace(" ", "-")
-                opening.attrSet("id", anchor)
+                if opening.tag != "h1":  # a section may share the title's words
+                    opening.attrSet("id", anchor)
                 if opening.tag == "h2":
                     self.sections[anchor] = words
                 self.title = self.title or words

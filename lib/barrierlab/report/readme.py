@@ -29,8 +29,8 @@ def markdown(advice: Advice) -> str:
     with_data = [each for each in advice.recommendations if each.header.orders != "nothing"]
     rows = pd.DataFrame(map(_row, with_data or advice.recommendations))
     caption = (
-        "What to use, against its baseline and its fastest rival. The report gives each one's conditions, exact "
-        "ordering, losses and example."
+        "What to use, against its baseline and its fastest rival. The report gives each one's "
+        "conditions, exact ordering, losses and example."
     )
     parts.append(table_markdown(rows, caption, markdown=list(rows)))
     return "\n\n".join(parts) + "\n"
