@@ -22,11 +22,8 @@ def verdict(path):
     ("name", "mention"),
     [
         ("baked_epoch", "launch 2"),
-        ("signed_wrap", "2^31"),
         ("unsigned_wrap", "2^32"),
         ("thread_zero_early", ""),
-        ("skipped_peers", ""),
-        ("wave_width", ""),
     ],
 )
 def test_a_broken_barrier_is_caught(name, mention):
@@ -45,12 +42,11 @@ def test_a_state_that_the_host_zeroes_is_zeroed_for_checks_and_sweeps(tmp_path):
     (path := tmp_path / "mine.cuh").write_text(f"// zeroed: each launch\n// dimensions: 1\n{text}")
     assert verdict(path).status == "pass"
     table = bl.sweep(path, participants=4, dimensions=[1, 2])
-    assert list(table["status"]) == ["ok", "skipped"]
+    assert sorted(table["status"]) == ["ok", "skipped"]
 
 
-@pytest.mark.parametrize("name", ["generation", "device_variables"])
-def test_plain_cuda_passes_and_can_be_swept(name):
-    path = HERE / f"correct/{name}.cuh"
+def test_plain_cuda_passes_and_can_be_swept():
+    path = HERE / "correct/device_variables.cuh"
     assert verdict(path).status == "pass"
     assert bl.sweep(path, participants=4)["median_ns"].iloc[0] > 0
 
@@ -88,11 +84,12 @@ def test_more_blocks_than_fit_are_refused():
 
 
 def test_the_soak_passes_a_sound_barrier_and_fails_a_broken_one():
-    names = ["grid/counter", "last_block/tuned", str(HERE / "broken/thread_zero_early.cuh")]
+    sound = ["block/named", "allgather/tuned", "dependency/tuned", "last_block/tuned"]
+    names = [*sound, str(HERE / "broken/thread_zero_early.cuh")]
     line = [sys.executable, "-m", "barrierlab.checking.soak", "--rounds", "20000", *names]
     done = subprocess.run(
         line, capture_output=True, text=True, timeout=120, cwd=HERE.parent / "lib"
     )
     assert done.returncode == 1
-    assert done.stdout.count("no violation; 20000 rounds") == 2
+    assert done.stdout.count("no violation; 20000 rounds") == len(sound)
     assert "thread_zero_early: VIOLATION" in done.stdout

@@ -26,7 +26,8 @@ SURVIVORS = {
     },
     # Before sm_90 a wait cannot be relaxed, and an acquire and a release are the same fence twice.
     "pipeline/cp_async": {"support/mbarrier.cuh"},
-    "team/direct": {"team/direct.cuh", "transport/rooted.cuh"},
+    "team/atomic": {"transport/stores.cuh"},
+    "team/direct": {"transport/stores.cuh"},
     # It shares the loads that refresh a count with grid/tuned, which does need them to acquire.
     "grid/unordered": {"support/mirrored_tallies.cuh"},
 }

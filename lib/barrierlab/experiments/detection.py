@@ -1,5 +1,6 @@
 """Which faults of kernels the CPU checker, plain GPU runs and compute-sanitizer each catch."""
 
+import os
 import pickle
 import re
 import shutil
@@ -13,13 +14,14 @@ from typing import Any
 
 import numpy as np
 
+from ..checking.exploring import load_executor
 from ..checking.kernels.check import check_kernel, prepare_kernel
 from ..checking.kernels.cuda_source import AS_NVCC_DOES
 from ..run.compiler import build
 from ..run.gpu import gpu
 from ..run.hardware import require_gpu
 from ..run.programs import Program, include_line
-from ..run.worker import GPU_WORKER
+from ..run.worker import GPU_WORKER, Worker
 from ..spec.card import Card, Shape
 from ..spec.errors import KernelLost, LabError
 from ..spec.paths import ROOT, child_environment
@@ -103,6 +105,8 @@ def _sanitize(kernels: Sequence[_Kernel], tool: str) -> set[Path]:
     named: set[Path] = set()
     while kernels:
         command = ["compute-sanitizer", f"--tool={tool}", "--report-api-errors=no"]
+        if tool == "memcheck":
+            command.append("--padding=64")  # or a read past one buffer would land in the next
         done = subprocess.run(
             [*command, "--print-limit=0", sys.executable, "-m", __name__],
             input=pickle.dumps(kernels),
@@ -151,21 +155,27 @@ def _compiled(path: Path, card: Card) -> _Kernel:
     return _Kernel(path, binary, entry, launch, list(mended.arrays.values()))
 
 
-def _on_cpu(path: Path) -> Row:
+def _prepared(path: Path, card: Card) -> tuple[Row, _Kernel | None]:
     verdict = check_kernel(path, schedules=_SCHEDULES, **launch_of(path))
-    return {"catches": int(verdict.status == "violation"), "seen": verdict.kind}
+    on_cpu = {"catches": int(verdict.status == "violation"), "seen": verdict.kind}
+    return on_cpu, None if _refusal(path, card) else _compiled(path, card)
+
+
+def _prepare_apart(path: Path, card: Card) -> tuple[Row, _Kernel | None]:
+    """In a process of its own, since NVRTC's threads wait on its locks."""
+    with Worker() as worker:
+        on_cpu, kernel = worker.call(_prepared, path, card)
+    return on_cpu, kernel
 
 
 def measure(paths: Sequence[Path]) -> Iterator[Row]:
     """A row for each kernel and check. `seen` says how the fault showed, if it did."""
     card = require_gpu()
-    refusals = {path: _refusal(path, card) for path in paths}
-    with ThreadPoolExecutor(4) as pool:
-        on_cpu = pool.map(_on_cpu, paths)
-        kernels = list(
-            pool.map(lambda p: _compiled(p, card), [p for p in paths if not refusals[p]])
-        )
-    found = {(path, CPU): row for path, row in zip(paths, on_cpu, strict=True)}
+    load_executor()
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        prepared = list(pool.map(lambda path: _prepare_apart(path, card), paths))
+    kernels = [kernel for _, kernel in prepared if kernel]
+    found = {(path, CPU): row for path, (row, _) in zip(paths, prepared, strict=True)}
     found |= {(kernel.path, GPU): _plain_runs(kernel) for kernel in kernels}
     sanitized = [_skipped("compute-sanitizer is not on the PATH")] * len(kernels)
     if kernels and shutil.which("compute-sanitizer"):
@@ -174,7 +184,7 @@ def measure(paths: Sequence[Path]) -> Iterator[Row]:
     found |= {(each.path, SANITIZER): row for each, row in zip(kernels, sanitized, strict=True)}
     for path in paths:
         for check in (CPU, GPU, SANITIZER):
-            row = found.get((path, check)) or _skipped(refusals[path])
+            row = found.get((path, check)) or _skipped(_refusal(path, card))
             yield {"barrier": path.name.removesuffix(".bad.cu"), "check": check, **row}
 
 
