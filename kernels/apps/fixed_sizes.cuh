@@ -1,23 +1,25 @@
-// The whole block and the whole grid, in one dimension. Sizes that are known at compile time spare
-// a collective its loops.
+// The whole block and the whole grid, in one dimension. They spare a collective the arithmetic of
+// three dimensions and, where their size is known at compile time, its loops.
 #pragma once
 
 #include "../support/attendance.cuh"
 
 namespace bl::apps {
 
-template <u32 threads> struct BlockOf : WholeBlock {
+constexpr u32 any_size = 0;
+
+template <u32 threads = any_size> struct BlockOf : WholeBlock {
   BL_DEVICE static u32 rank() { return threadIdx.x; }
-  BL_DEVICE static u32 size() { return threads; }
+  BL_DEVICE static u32 size() { return threads == any_size ? blockDim.x : threads; }
 };
 
 template <u32 threads> BL_DEVICE u32 sync_and_count(const BlockOf<threads>&) {
   return sync_and_count(WholeBlock{});
 }
 
-template <u32 blocks> struct GridOf {
+template <u32 blocks = any_size> struct GridOf {
   BL_DEVICE static u32 rank() { return blockIdx.x; }
-  BL_DEVICE static u32 size() { return blocks; }
+  BL_DEVICE static u32 size() { return blocks == any_size ? gridDim.x : blocks; }
 };
 
 }  // namespace bl::apps

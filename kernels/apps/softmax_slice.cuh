@@ -1,7 +1,7 @@
 // One block's slice of a softmax, and the partial results of the online algorithm.
 #pragma once
 
-#include "../platform/arithmetic.cuh"
+#include "../support/lane_fold.cuh"
 #include "unrolled.cuh"
 
 namespace bl::apps {
@@ -26,22 +26,18 @@ BL_DEVICE float warp_max(float value) {
   return bit_cast<float>(flip_negative(warp_fold(key, Larger{}) ^ sign));
 }
 
-// Combines `count` partials from each lane. With the maximum found first, each is scaled only once.
-template <u32 count, class PartialAt> BL_DEVICE Partial combine_in_warp(PartialAt partial_at) {
-  Partial mine[count], all{lowest, 0};
-  BL_EACH(i, 0, count) mine[i] = partial_at(i);
-  BL_EACH(i, 0, count) all.max = fmaxf(all.max, mine[i].max);
+// By a whole warp. With the maximum found first, each partial is scaled only once.
+template <u32 room> BL_DEVICE Partial combine(const Partial (&list)[room], u32 length = room) {
+  constexpr u32 laps = (room + least_warp_size - 1) / least_warp_size;
+  Partial mine[laps], all{lowest, 0};
+  BL_EACH(lap, 0, laps) {
+    const u32 index = lap * warp_size() + threadIdx.x % warp_size();
+    mine[lap] = index < length ? list[index] : Partial{lowest, 0};
+    all.max = fmaxf(all.max, mine[lap].max);
+  }
   all.max = warp_max(all.max);
-  BL_EACH(i, 0, count) all.sum += mine[i].sum * __expf(mine[i].max - all.max);
+  BL_EACH(lap, 0, laps) all.sum += mine[lap].sum * __expf(mine[lap].max - all.max);
   return {all.max, warp_fold(all.sum, Plus{})};
-}
-
-// The same for a list in memory.
-template <u32 room> BL_DEVICE Partial combine_list(const Partial (&list)[room], u32 length = room) {
-  return combine_in_warp<(room + least_warp_size - 1) / least_warp_size>([&](u32 i) {
-    const u32 index = i * warp_size() + threadIdx.x % warp_size();
-    return index < length ? list[index] : Partial{lowest, 0};
-  });
 }
 
 template <u32 blocks_, u32 threads_, u32 items> class SoftmaxSlice {
@@ -49,29 +45,30 @@ template <u32 blocks_, u32 threads_, u32 items> class SoftmaxSlice {
   static constexpr u32 blocks = blocks_, threads = threads_;
 
   BL_DEVICE explicit SoftmaxSlice(const Logits& logits) : logits_(logits) {
+    const float minus_infinity = bit_cast<float>(0xff800000u);
     const float* input = static_cast<const float*>(logits.input);
-    BL_EACH(i, 0, items) values_[i] = has(i) ? input[index(i)] : lowest;
+    BL_EACH(i, 0, items) powers_[i] = has(i) ? input[index(i)] : minus_infinity;
+    BL_EACH(i, 0, items) max_ = fmaxf(max_, powers_[i]);
+    max_ = warp_max(max_);
+    BL_EACH(i, 0, items) powers_[i] = __expf(powers_[i] - max_);
   }
 
   // One thread calls `emit` with the block's partial result.
   template <class Emit> BL_DEVICE void summarise(Emit emit) const {
     __shared__ Partial of_warps[threads / least_warp_size];
-    const Partial of_warp =
-        combine_in_warp<items>([&](u32 i) { return Partial{values_[i], has(i) ? 1.0f : 0.0f}; });
+    const Partial of_warp{max_, warp_fold(fold_array<Plus>(powers_), Plus{})};
     if (threadIdx.x % warp_size() == 0) of_warps[threadIdx.x / warp_size()] = of_warp;
     sync_block();
     if (threadIdx.x >= warp_size()) return;
-    const Partial of_block = combine_list(of_warps, threads / warp_size());
+    const Partial of_block = combine(of_warps, threads / warp_size());
     if (threadIdx.x == 0) emit(of_block);
   }
 
   BL_DEVICE void write(const Partial (&of_blocks)[blocks]) const {
-    const Partial all = combine_list(of_blocks);
-    const float scale = __fdividef(1, all.sum);
+    const Partial all = combine(of_blocks);
+    const float scale = __fdividef(__expf(max_ - all.max), all.sum);
     float* output = static_cast<float*>(logits_.output);
-    float results[items];
-    BL_EACH(i, 0, items) results[i] = __expf(values_[i] - all.max) * scale;
-    BL_EACH(i, 0, items) if (has(i)) output[index(i)] = results[i];
+    BL_EACH(i, 0, items) if (has(i)) output[index(i)] = powers_[i] * scale;
   }
 
  private:
@@ -79,7 +76,8 @@ template <u32 blocks_, u32 threads_, u32 items> class SoftmaxSlice {
   BL_DEVICE bool has(u32 i) const { return index(i) < logits_.length; }
 
   const Logits& logits_;
-  float values_[items];
+  float max_ = lowest;  // of the warp
+  Array<float, items> powers_;  // exp(value - max_)
 };
 
 }  // namespace bl::apps

@@ -14,7 +14,7 @@ namespace bl {
 struct Half {
   unsigned short bits;
 
-#if BL_PTX
+#if !defined(__HIP__) && !defined(__HIPCC_RTC__)
   BL_DEVICE static Half round(float value) {
     Half half;
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half.bits) : "f"(value));

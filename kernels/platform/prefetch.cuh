@@ -18,8 +18,10 @@ BL_DEVICE u64 load_once(const u64* word) {
   asm volatile("ld.global.L1::no_allocate.b64 %0, [%1];"
                : "=l"(value) : "l"(__cvta_generic_to_global(word)) : "memory");
   return value;
-#else
+#elif defined(__HIP__)
   return __builtin_nontemporal_load(word);
+#else
+  return *word;
 #endif
 }
 

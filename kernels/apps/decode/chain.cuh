@@ -24,7 +24,6 @@ template <class Way, class Weights> struct Decode {
     for (u32 done = 1; done < chain.layers; ++done) {
       layer.apply(x, [&](u32 row, BFloat16 y) { gather.send(row, y); });
       gather.flip();
-      Consumers::sync();  // This also keeps the other warps' loads from queueing before the send.
       layer.load_weights();
       typename Gather::Piece pieces[Vector::pieces];
       gather.receive(pieces);

@@ -13,7 +13,7 @@ template <class Way, class T, int rows, int columns> struct ResidentHeat {
   BL_DEVICE static void run(const Problem& problem, u32) {
     Strip<Way, T, rows, columns> strip(static_cast<State*>(problem.state), problem);
     Values u = Values::read(problem.input, strip.corner, problem.pitch);
-    for (u32 step = 0; step < problem.steps; ++step) {
+    const auto advance = [&](u32 step) {
       strip.send(u);
       strip.share_columns(u, step);
       strip.exchange.flip();
@@ -30,7 +30,9 @@ template <class Way, class T, int rows, int columns> struct ResidentHeat {
           u(rows - 1, j) += diffusion<T> * u(rows, j);
         }
       }
-    }
+    };
+    advance(0);  // The exchange starts up here, so that the loop need not test for its first round.
+    for (u32 step = 1; step < problem.steps; ++step) advance(step);
     u.write(problem.output, strip.corner, problem.pitch);
   }
 };

@@ -19,7 +19,7 @@ template <class Way, class T, int rows, int columns> class Strip {
   struct Peeks { typename Exchange::Peek at[columns]; };
 
   BL_DEVICE Strip(State* state, const Problem& problem)
-      : exchange(state), corner(block_rank() * rows * problem.pitch + threadIdx.x * columns) {
+      : exchange(state), corner(blockIdx.x * rows * problem.pitch + threadIdx.x * columns) {
     if (threadIdx.x == 0)
       for (u32 edge = 0; edge < 4 * rows; ++edge) edges(edge)[-1] = edges(edge)[blockDim.x] = 0;
   }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 from ...spec.card import Card, Shape
 from .variants import (
@@ -18,8 +19,10 @@ from .variants import (
 _PIECE, _MAX_PIECES = 4, 32
 _WARPGROUP = 128
 _RING_BARRIER_BYTES = 256
+# A prefetch helps only while latency limits the loads. Tiles spill past half of the registers.
+_MAX_PREFETCHED_BYTES, _MAX_TILE_BYTES_PER_SM = 64 << 10, 144 << 10
 # The bytes of a stage, and the number of stages.
-_RINGS = [(16 << 10, 2), (16 << 10, 4), (32 << 10, 3)]
+_RINGS = [(16 << 10, 4), (32 << 10, 3)]
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,15 @@ class _Tiling:
     def __str__(self) -> str:
         return f"Tiling<{self.width}, {self.blocks}, {self.threads}, {self.tile_rows}>"
 
+    @property
+    def layer_bytes(self) -> int:
+        """Of one block."""
+        return 2 * self.width**2 // self.blocks
+
+    @property
+    def tile_bytes(self) -> int:
+        return 2 * self.width * self.tile_rows
+
     def direct(self, contender: str, tiles_ahead: int) -> Variant:
         weights = f"DirectWeights<{self}, {tiles_ahead}>"
         words = "plain loads, with an L2 prefetch" if tiles_ahead else "plain loads"
@@ -42,10 +54,13 @@ class _Tiling:
         rows = _largest_divisor(self.tile_rows, stage_bytes // (2 * self.width))
         stage_bytes = 2 * self.width * rows
         weights = f"StagedWeights<{self}, {rows}, {stages}, {str(producer).lower()}>"
-        words = f"{stages} bulk copies of {stage_bytes / 1024:g} KiB"
+        words = f"a ring of {stages} × {stage_bytes / 1024:g} KiB"
         shape = Shape(self.blocks, self.threads, 0, stages * stage_bytes + _RING_BARRIER_BYTES)
         if producer:
-            words, shape = f"{words} by a producer warp", replace(shape, threads=self.threads + 32)
+            words, shape = (
+                f"{words} with a producer warp",
+                replace(shape, threads=self.threads + 32),
+            )
         sources = "decode/chain", "decode/staged_weights"
         return Variant(contender, sources, "Decode", (weights,), shape, words)
 
@@ -66,25 +81,28 @@ def _tilings(width: int, card: Card) -> Iterator[_Tiling]:
 
 def _persistent(tiling: _Tiling, has_bulk_copies: bool) -> Iterator[Variant]:
     for contender in ON_A_GRID:
-        yield from (tiling.direct(contender, tiles_ahead) for tiles_ahead in (0, 1))
-        if has_bulk_copies:
-            for stage_bytes, stages in _RINGS:
-                yield tiling.staged(contender, stage_bytes, stages, producer=contender == "tuned")
+        yield tiling.direct(contender, tiles_ahead=0)
+        if tiling.layer_bytes <= _MAX_PREFETCHED_BYTES:
+            yield tiling.direct(contender, tiles_ahead=1)
+        for stage_bytes, stages in _RINGS if has_bulk_copies else ():
+            yield tiling.staged(contender, stage_bytes, stages, producer=contender == "tuned")
 
 
 def _graphs(tiling: _Tiling, has_bulk_copies: bool, card: Card) -> Iterator[Variant]:
-    kernels = [tiling.direct("graph", 0)]
+    def as_graph(kernel: Variant, trigger: str, how: str) -> Variant:
+        return replace(kernel, template="KernelPerLayer", trigger=trigger, step_launches=(how,))
+
+    kernels = [tiling.direct("graph", tiles_ahead=0)]
+    for trigger, how in graph_triggers(card).items():
+        if trigger != "at_exit":  # which would leave the weights no time to load
+            yield as_graph(kernels[0], trigger, how)
     if has_bulk_copies:
-        layer_bytes = 2 * tiling.width**2 // tiling.blocks
-        kernels.append(tiling.staged("graph", 32768, min(3, -(-layer_bytes // 32768)), False))
-    for kernel in kernels:
-        kernel = replace(kernel, template="KernelPerLayer")
-        for trigger, how in graph_triggers(card).items():
-            graph = replace(kernel, trigger=trigger, step_launches=(how,))
-            if trigger != "at_exit":
-                yield graph
-            if trigger == "at_start":
-                yield from (_with_blocks_per_sm(graph, blocks, card) for blocks in (2, 3))
+        stage_bytes, stages = _RINGS[-1]
+        stages = min(stages, -(-tiling.layer_bytes // stage_bytes))
+        kernels.append(tiling.staged("graph", stage_bytes, stages, producer=False))
+    for kernel, blocks in product(kernels, (2, 3) if card.arch >= 90 else ()):
+        if blocks * tiling.tile_bytes <= _MAX_TILE_BYTES_PER_SM:
+            yield _with_blocks_per_sm(as_graph(kernel, "at_start", "dependent"), blocks, card)
 
 
 def _with_blocks_per_sm(graph: Variant, blocks: int, card: Card) -> Variant:

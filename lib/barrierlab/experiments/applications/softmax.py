@@ -76,7 +76,7 @@ class TorchSoftmax(InPytorch):
 
 def _slices(length: int, card: Card) -> Iterator[tuple[str, Shape, str]]:
     """For each block size, the two largest grids of at most one block per SM."""
-    for threads in (128, 256, 512):
+    for threads in (256, 512):
         grids = {-(-length // (items * threads)): items for items in reversed(_ITEMS_PER_THREAD)}
         for blocks in sorted(n for n in grids if n <= min(card.sm_count, MAX_GATHERED))[-2:]:
             kind = f"SoftmaxSlice<{blocks}, {threads}, {grids[blocks]}>"
@@ -85,12 +85,13 @@ def _slices(length: int, card: Card) -> Iterator[tuple[str, Shape, str]]:
 
 def _variants(length: int, card: Card) -> Iterator[Variant]:
     for kind, shape, words in _slices(length, card):
-        for contender in ON_A_GRID:
+        # The tuned headers need every block to be resident, but no cooperative launch.
+        for contender, how in (("tuned", "plain"), ("grid.sync", "cooperative")):
             one = Variant(contender, ("softmax",), "Softmax", (kind,), shape, words)
-            yield replace(one, step_launches=("cooperative",))
+            yield replace(one, step_launches=(how,))
         two = Variant("graph", ("softmax",), "TwoKernelSoftmax", (kind,), shape, words)
         for trigger, how in graph_triggers(card).items():
-            if trigger != "after_wait":  # the first kernel has no wait
+            if trigger in ("at_start", "none"):  # so that the second kernel's loads overlap
                 yield replace(two, trigger=trigger, step_launches=("plain", how))
 
 
