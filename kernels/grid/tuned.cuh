@@ -23,13 +23,7 @@ class MirroredBarrier {
         signals_(in_first_warp(threads) && blocks.size() > 1) {}
   MirroredBarrier(const MirroredBarrier&) = delete;  // a copy would count rounds of its own
 
-  BL_DEVICE void arrive() {
-    threads_.sync();  // one warp signals for the block, once all of it has written
-    if (!signals_) return;
-    const auto snapshot = tallies_.template prefetch<snapshot_order>();
-    if (orders_memory) fence<Scope::device, Order::release>();  // writes land before the arrival
-    tallies_.arrive(snapshot);
-  }
+  BL_DEVICE void arrive() { signal(false); }
 
   BL_DEVICE void wait() {
     if (signals_) tallies_.template wait<poll_order>();
@@ -37,8 +31,7 @@ class MirroredBarrier {
   }
 
   BL_DEVICE void sync() {
-    arrive();
-    if (signals_) tallies_.pause();
+    signal(true);
     wait();
   }
 
@@ -46,7 +39,15 @@ class MirroredBarrier {
   // Later reads must skip lines that were cached before the round.
   static constexpr Order poll_order = orders_memory ? Order::acquire : Order::relaxed;
   // The round must be read before the arrival can end it. Without a fence, the load sees to that.
-  static constexpr Order snapshot_order = orders_memory ? Order::relaxed : Order::acquire;
+  static constexpr Order prefetch_order = orders_memory ? Order::relaxed : Order::acquire;
+
+  BL_DEVICE void signal(bool waits_next) {
+    threads_.sync();  // one warp signals for the block, once all of it has written
+    if (!signals_) return;
+    tallies_.template prefetch<prefetch_order>();
+    if (orders_memory) fence<Scope::device, Order::release>();  // writes land before the arrival
+    tallies_.arrive(waits_next);
+  }
 
   Threads threads_;
   MirroredTallies<Layout> tallies_;

@@ -17,11 +17,6 @@ using TallyPages = MirroredMemory<11 * l2_page_bytes>;
 
 template <class Layout> class MirroredTallies {
  public:
-  struct Snapshot {
-    u32 near = 0, far = 0;
-    L2Route route;
-  };
-
   BL_DEVICE MirroredTallies(TallyPages* pages, u32 block, u32 blocks) : layout_{blocks} {
     u32 page = unsharded_page, share = tally::share(block, blocks);
     if (layout_.sharded()) {
@@ -35,30 +30,23 @@ template <class Layout> class MirroredTallies {
   }
 
   // Call before the fence. These loads are not needed until after it, so they travel with it.
-  template <Order order> BL_DEVICE Snapshot prefetch() const {
-    if (__builtin_expect(!needs_refresh_, true)) return {};
-    Snapshot now;
-    now.near = now.far = load<Scope::device, poll_load_order<order>>(near_);
+  template <Order order> BL_DEVICE void prefetch() {
+    if (!needs_refresh_) return;
+    goal_ = load<Scope::device, poll_load_order<order>>(near_);
     if constexpr (l2_partitions == 2)
-      now.far = load<Scope::device, poll_load_order<order>>(in_other_partition(near_));
-    now.route = probe().route();
+      far_goal_ = load<Scope::device, poll_load_order<order>>(in_other_partition(near_));
     finish_poll<Scope::device, order>();
-    return now;
   }
 
-  BL_DEVICE void arrive(Snapshot before) {
+  // A poll that leaves before the arrivals have landed costs a round trip, and slows them. So a
+  // block that polls next `pauses` first, unless a refresh has taken that long anyway.
+  BL_DEVICE void arrive(bool pauses) {
     add_to_both(near_);
     if (layout_.copied()) add_to_both(on_page(page() ^ 1));
-    if (needs_refresh_) refresh(before);
+    if (needs_refresh_) refresh();
+    else if (pauses && layout_.pause_quarters() != 0) pause();
     goal_ += tally::round;
     if (warp_all(probes_are_due(), warp_size())) needs_refresh_ = true;
-  }
-
-  // A poll that leaves before the arrivals have landed costs a round trip, and slows them.
-  BL_DEVICE void pause() const {
-    if (layout_.pause_quarters() == 0) return;
-    // Unlike `spin_for`, this lets the compiler see that the warp stays converged.
-    for (const u32 start = cycles(); !warp_all(cycles() - start >= pause_cycles_, warp_size());) {}
   }
 
   template <Order order> BL_DEVICE void wait() {
@@ -94,17 +82,22 @@ template <class Layout> class MirroredTallies {
     add<Scope::device>(tally, share_);
   }
 
+  // Unlike `spin_for`, this lets the compiler see that the warp stays converged.
+  BL_DEVICE void pause() const {
+    for (const u32 start = cycles(); !warp_all(cycles() - start >= pause_cycles_, warp_size());) {}
+  }
+
   // Rare probes mend a route that was timed beside heavy traffic.
   BL_DEVICE bool probes_are_due() const {
     return l2_partitions == 2 && goal_ / tally::round % rounds_between_probes < max_shards;
   }
 
   // Finds the round and the near partition, while no poll could succeed yet.
-  BL_DEVICE void refresh(Snapshot before) {
+  BL_DEVICE void refresh() {
     // The block's own shard cannot end this round without it, and one partition has ended the last.
-    const u32 latest = Reached{}(before.near, before.far) ? before.near : before.far;
-    goal_ = uniform(tally::round_start(latest));
-    L2Route route = before.route;
+    if (l2_partitions == 2 && Reached{}(far_goal_, goal_)) goal_ = far_goal_;
+    goal_ = uniform(tally::round_start(goal_));
+    L2Route route = probe().route();
     if (!route.settled() || probes_are_due()) route = refined(route);
     near_ = in_partition(in_first_partition(near_), route.near_partition());
     pause_cycles_ = route.far_cycles() * layout_.pause_quarters() / 4;
@@ -136,7 +129,8 @@ template <class Layout> class MirroredTallies {
   Layout layout_;
   u32* near_;  // the tally that this lane polls
   u32 share_;  // 0 except in lane 0
-  u32 goal_ = 0, pause_cycles_ = 0;
+  u32 goal_ = 0, far_goal_ = 0;  // `prefetch` loads both, and `refresh` settles on one
+  u32 pause_cycles_ = 0;
   bool needs_refresh_ = true;
 };
 
