@@ -46,6 +46,7 @@ class PipelineTrial : public OnChipTrial<Load> {
     if (is_producer_) {
       for (u32 left = end - first; left != 0; --left) push_next_tile();
     } else {
+#pragma unroll 2  // this pays for the stamps, which a plain loop does not track
       for (u32 round = first; round != end; ++round) consume<Mode::loaded>(round);
     }
     timed_rounds_ += end - first;
@@ -111,8 +112,9 @@ class PipelineTrial : public OnChipTrial<Load> {
   BL_DEVICE void read_tile(const Vector* tile, u32 round) {
     this->skew(consumer_warp(), round);
     this->keep_busy();
-    const u32 stamp = tile_stamp(tile_);
-    this->mismatch_ |= read_vectors(tile, vectors, consumer_rank(), consumer_threads, stamp);
+    constexpr u32 readers = vectors < consumer_threads ? vectors : consumer_threads;
+    if (readers == consumer_threads || consumer_rank() < readers)
+      this->mismatch_ |= read_vectors(tile, vectors, consumer_rank(), readers, tile_stamp(tile_));
   }
 
   // The shares rotate, so that a small tile reaches every lane in time.

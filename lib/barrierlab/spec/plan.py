@@ -67,17 +67,22 @@ class Trial:
 
     def macros(self, card: Card | None) -> dict[str, int]:
         """What the harness fixes at compile time. With no card, it fits full occupancy."""
-        point, payload, per_sm = self.point, self.point["payload_bytes"], 2
+        point, payload = self.point, self.point["payload_bytes"]
+        per_sm, max_threads = 2, 1024
         if card:
             blocks = self.shape(card).blocks * point.get("grids", 1) + self.traffic_blocks(card)
             if blocks <= replace(card, threads_per_sm=1024).resident_blocks(point["threads"]):
                 per_sm = 1
+            # A thread that moves over 32 bytes may need over 64 registers, and here has them.
+            if blocks <= card.sm_count and payload > 32 * point["threads"]:
+                max_threads = point["threads"]
         return {
             "BL_PAYLOAD_BYTES": payload,
             "BL_PAYLOAD_THREADS": point["threads"] if payload else 0,
             "BL_SKEWED": point["skew_ns"] > 0,
             "BL_WORKS": point.get("work_ns", 0) > 0,
             "BL_WHOLE_LAUNCH": self.is_whole_launch,
+            "BL_MAX_THREADS": max_threads,
             "BL_LARGEST_BLOCKS_PER_SM": per_sm,
         }
 

@@ -49,7 +49,7 @@ class Family:
     # Whether users choose how much is ordered, so that each ordering gets a recommendation.
     has_choice_of_ordering = False
     # Holds a kernel to 32 registers only where an SM must take more than 1,024 of its threads.
-    launch_bounds = "__launch_bounds__(1024, BL_LARGEST_BLOCKS_PER_SM)"
+    launch_bounds = "__launch_bounds__(BL_MAX_THREADS, BL_LARGEST_BLOCKS_PER_SM)"
     entry_points = "harness/kernels.cuh"
     # Every axis but `participants`. Those named in the trial's `Axes` reach it at run time.
     axes = common("payload_bytes", "skew_ns", "skew_pattern", "traffic", threads=256)
