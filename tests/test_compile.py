@@ -75,6 +75,11 @@ def test_a_release_and_an_acquiring_poll_take_one_full_fence_at_most(arch, expec
     assert list(dict.fromkeys(found)) == expected
 
 
+def test_a_missing_part_of_the_toolkit_is_named():
+    with pytest.raises(CompileError, match="Install nvidia-cuda-crt"):
+        compile_program(program_of(body='#include "crt/absent.h"'), "sm_90")
+
+
 def test_a_compile_error_names_the_users_file_and_line(tmp_path):
     path = tmp_path / "mine.cuh"
     path.write_text("struct Barrier {\n  struct State {};\n  nonsense here;\n};\n")

@@ -26,6 +26,7 @@ from .worker import Worker
 CUDA_ARCHS = ("sm_75", "sm_80", "sm_90", "sm_100", "sm_120")
 HIP_ARCHS = ("gfx90a", "gfx942", "gfx1100")
 MAX_COMPILERS = 12
+_NO_CRT = "\nInstall nvidia-cuda-crt for that header, or under CUDA 12 nvidia-cuda-nvcc-cu12."
 
 
 def _strings(texts: Iterable[str]) -> ctypes.Array[ctypes.c_char_p]:
@@ -78,7 +79,8 @@ class Compiler:
             array = _strings([*program.options, *self.options, *options, *inherited])
             if self._call("CompileProgram", handle, len(array), array):
                 log = self._fetch(handle, "ProgramLog").decode(errors="replace")
-                raise CompileError(log.rstrip("\0\n"))
+                advice = _NO_CRT if 'open source file "crt/' in log else ""
+                raise CompileError(log.rstrip("\0\n") + advice)
             return self._fetch(handle, output)
         finally:
             self._call("DestroyProgram", ctypes.byref(handle))
@@ -90,8 +92,9 @@ def nvrtc() -> Compiler:
         path = pathfinder.load_nvidia_dynamic_lib("nvrtc").abs_path
     except pathfinder.DynamicLibNotFoundError:
         raise Unsupported("NVRTC is not installed: see the README's install step") from None
-    folders = map(pathfinder.find_nvidia_header_directory, ("cudart", "cccl"))
-    return Compiler("nvrtc", str(path), [*folders, str(include_dir() / "platform/rtc")])
+    cudart, cccl = map(pathfinder.find_nvidia_header_directory, ("cudart", "cccl"))
+    crt = cudart and f"{cudart}/../../cuda_nvcc/include"  # where CUDA 12's wheels keep crt/
+    return Compiler("nvrtc", str(path), [cudart, cccl, crt, str(include_dir() / "platform/rtc")])
 
 
 @cache
