@@ -28,7 +28,7 @@ SURVIVORS = {
     "pipeline/cp_async": {"support/mbarrier.cuh"},
     "team/atomic": {"transport/stores.cuh"},
     "team/direct": {"transport/stores.cuh"},
-    # It shares the loads that refresh a count with grid/tuned, which does need them to acquire.
+    # Its first loads acquire only to forbid load buffering, which the executor never shows.
     "grid/unordered": {"support/mirrored_tallies.cuh"},
 }
 

@@ -4,7 +4,7 @@
 
 #include "common.cuh"
 
-PLAIN_LOOP() {
+PLAIN_LOOP(__launch_bounds__(threads, 1)) {
   using Payload = Tile<bytes, threads>;
   Subject::State* states = (Subject::State*)state + blockIdx.x / 4 * 2;
   Subject written(states), read(states + 1);

@@ -9,7 +9,7 @@ template <class B> __device__ auto arrive(B done, int) -> decltype(done.arrive(4
 }
 template <class B> __device__ bool arrive(B done, long) { return done.arrive(4); }
 
-PLAIN_LOOP() {
+PLAIN_LOOP(__launch_bounds__(threads, 1)) {
   using Payload = Tile<bytes, threads>;
   const unsigned tile = blockIdx.x / 4;
   Payload::write(data + blockIdx.x * bytes, threadIdx.x, rounds);

@@ -21,7 +21,7 @@ class MirroredBarrier {
       : threads_(threads),
         tallies_(state, blocks.rank(), blocks.size()),
         signals_(in_first_warp(threads) && blocks.size() > 1) {}
-  MirroredBarrier(const MirroredBarrier&) = delete;  // a copy would count rounds of its own
+  MirroredBarrier(const MirroredBarrier&) = delete;  // without fences, it counts its own rounds
 
   BL_DEVICE void arrive() { signal(false); }
 
@@ -38,19 +38,17 @@ class MirroredBarrier {
  private:
   // Later reads must skip lines that were cached before the round.
   static constexpr Order poll_order = orders_memory ? Order::acquire : Order::relaxed;
-  // The round must be read before the arrival can end it. Without a fence, the load sees to that.
-  static constexpr Order prefetch_order = orders_memory ? Order::relaxed : Order::acquire;
 
   BL_DEVICE void signal(bool waits_next) {
     threads_.sync();  // one warp signals for the block, once all of it has written
     if (!signals_) return;
-    tallies_.template prefetch<prefetch_order>();
+    tallies_.prefetch();
     if (orders_memory) fence<Scope::device, Order::release>();  // writes land before the arrival
     tallies_.arrive(waits_next);
   }
 
   Threads threads_;
-  MirroredTallies<Layout> tallies_;
+  MirroredTallies<Layout, orders_memory> tallies_;
   bool signals_;
 };
 

@@ -15,7 +15,7 @@ namespace bl {
 // A page for each tally, because one page reaches only a few of the L2's slices.
 using TallyPages = MirroredMemory<11 * l2_page_bytes>;
 
-template <class Layout> class MirroredTallies {
+template <class Layout, bool fenced> class MirroredTallies {
  public:
   BL_DEVICE MirroredTallies(TallyPages* pages, u32 block, u32 blocks) : layout_{blocks} {
     u32 page = unsharded_page, share = tally::share(block, blocks);
@@ -29,9 +29,12 @@ template <class Layout> class MirroredTallies {
     share_ = pin(lane_rank() == 0 ? share : 0);
   }
 
-  // Call before the fence. These loads are not needed until after it, so they travel with it.
-  template <Order order> BL_DEVICE void prefetch() {
-    if (!needs_refresh_) return;
+  // Starts to read the round. Before a fence that is free, since the loads travel with it, so it is
+  // done every time. Without one it costs a round trip, and the round is otherwise counted.
+  BL_DEVICE void prefetch() {
+    if (!reads_round()) return;
+    // The loads must end before the arrival can end the round. A fence sees to that, or they do.
+    constexpr Order order = fenced ? Order::relaxed : Order::acquire;
     goal_ = load<Scope::device, poll_load_order<order>>(near_);
     if constexpr (l2_partitions == 2)
       far_goal_ = load<Scope::device, poll_load_order<order>>(in_other_partition(near_));
@@ -39,14 +42,15 @@ template <class Layout> class MirroredTallies {
   }
 
   // A poll that leaves before the arrivals have landed costs a round trip, and slows them. So a
-  // block that polls next `pauses` first, unless a refresh has taken that long anyway.
+  // block that polls next `pauses` first, unless reading its route has taken that long anyway.
   BL_DEVICE void arrive(bool pauses) {
     add_to_both(near_);
     if (layout_.copied()) add_to_both(on_page(page() ^ 1));
-    if (needs_refresh_) refresh();
+    if (reads_round()) goal_ = start_of_round();
+    if (needs_route_) find_route();
     else if (pauses && layout_.pause_quarters() != 0) pause();
     goal_ += tally::round;
-    if (warp_all(probes_are_due(), warp_size())) needs_refresh_ = true;
+    if (warp_all(probes_are_due(), warp_size())) needs_route_ = true;
   }
 
   template <Order order> BL_DEVICE void wait() {
@@ -92,16 +96,21 @@ template <class Layout> class MirroredTallies {
     return l2_partitions == 2 && goal_ / tally::round % rounds_between_probes < max_shards;
   }
 
-  // Finds the round and the near partition, while no poll could succeed yet.
-  BL_DEVICE void refresh() {
-    // The block's own shard cannot end this round without it, and one partition has ended the last.
-    if (l2_partitions == 2 && Reached{}(far_goal_, goal_)) goal_ = far_goal_;
-    goal_ = uniform(tally::round_start(goal_));
+  BL_DEVICE bool reads_round() const { return fenced || needs_route_; }
+
+  // The block's own shard cannot end this round without it, and one partition has ended the last.
+  BL_DEVICE u32 start_of_round() const {
+    const bool far_is_ahead = l2_partitions == 2 && Reached{}(far_goal_, goal_);
+    return uniform(tally::round_start(far_is_ahead ? far_goal_ : goal_));
+  }
+
+  // Runs while no poll could succeed yet.
+  BL_DEVICE void find_route() {
     L2Route route = probe().route();
     if (!route.settled() || probes_are_due()) route = refined(route);
     near_ = in_partition(in_first_partition(near_), route.near_partition());
     pause_cycles_ = route.far_cycles() * layout_.pause_quarters() / 4;
-    needs_refresh_ = !warp_all(route.settled(), warp_size());
+    needs_route_ = !warp_all(route.settled(), warp_size());
   }
 
   // Shards take turns, because a warp's lanes cannot be timed apart. So do SMs, and few lanes take
@@ -114,12 +123,12 @@ template <class Layout> class MirroredTallies {
   }
 
   // A poll takes as long as the slowest word that it asks for, so where fences make shards end at
-  // different times, a lane that is done asks no more.
-  // A warp with too few lanes, in a tiny block or after an early return, visits each shard in turn.
+  // different times, a lane that is done asks no more. A warp with too few lanes, in a tiny block
+  // or after an early return, visits each shard in turn, and ends at its own again.
   template <Order order> BL_DEVICE void wait_for_shards() {
     for (u32 visits = has_lanes(max_shards) ? 0 : max_shards;; --visits) {
-      if (order == Order::relaxed) warp_wait_until<Scope::device>(near_, Reached{}, goal_);
-      else lanes_wait_until<Scope::device, order>(near_, Reached{}, goal_);
+      if (fenced) lanes_wait_until<Scope::device, order>(near_, Reached{}, goal_);
+      else warp_wait_until<Scope::device, order>(near_, Reached{}, goal_);
       if (visits == 0) return;
       const bool flips_high_bit = visits % 2 == 1 && layout_.copied();
       near_ = on_page(page() ^ (flips_high_bit ? 4 : 2));
@@ -129,9 +138,9 @@ template <class Layout> class MirroredTallies {
   Layout layout_;
   u32* near_;  // the tally that this lane polls
   u32 share_;  // 0 except in lane 0
-  u32 goal_ = 0, far_goal_ = 0;  // `prefetch` loads both, and `refresh` settles on one
+  u32 goal_ = 0, far_goal_ = 0;  // `prefetch` loads both, and `arrive` keeps the later
   u32 pause_cycles_ = 0;
-  bool needs_refresh_ = true;
+  bool needs_route_ = true;
 };
 
 }  // namespace bl

@@ -17,20 +17,20 @@ template <class B> __device__ void step(B& barrier, unsigned* values, unsigned i
 // The first object is made while the launch before may still run, and spare threads return early.
 template <class B> __device__ void whole_grid(typename B::State* state, unsigned* values, int n) {
   const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
-  {
-    B early(state);
+  B early(state);
 #if __CUDA_ARCH__ >= 900
-    bl::launch_dependents();
-    bl::wait_for_prior_grid();
+  bl::launch_dependents();
+  bl::wait_for_prior_grid();
 #endif
-    if (i >= n) return;
-    step(early, values, i, n);
-  }
-#pragma unroll 1
-  for (int again = 0; again < 2; ++again) {
-    B afresh(state);
-    step(afresh, values, i, n);
-  }
+  if (i >= n) return;
+  step(early, values, i, n);
+  B later(state);
+  step(later, values, i, n);
+#ifdef OBJECTS_TAKE_TURNS
+  step(early, values, i, n);
+#else
+  step(later, values, i, n);
+#endif
 }
 
 // Even and odd blocks each turn a ring of their own, with one value for each consumer thread.
