@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import barrierlab as bl
 from barrierlab import team_model
-from barrierlab.checking.host_bench import MODELLED_CARD
+from barrierlab.checking.model_bench import MODELLED_CARD
 from barrierlab.experiments import team_stages
 from barrierlab.ranks.runner import members
 from barrierlab.run.compiler import compile_program
