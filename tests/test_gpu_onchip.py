@@ -69,12 +69,14 @@ def test_the_kernels_compile(arch):
 
 
 @pytest.mark.gpu
+@pytest.mark.nvidia
 @pytest.mark.parametrize(("arch", "name", "notes"), CASES)
 def test_operation(arch, name, notes):
     assert GPU_WORKER.call(notes_of, binary(arch), name) == notes
 
 
 @pytest.mark.gpu
+@pytest.mark.nvidia
 @pytest.mark.parametrize(
     ("name", "rule"),
     [
@@ -91,6 +93,7 @@ def test_a_bad_run_time_value_traps_with_its_rule(name, rule, capfd):
 
 
 @pytest.mark.gpu
+@pytest.mark.nvidia
 def test_a_peer_cannot_overwrite_what_is_still_being_read():
     """With one word a block, the compiler leaves the read in flight across the next barriers."""
     binary(90)

@@ -9,6 +9,7 @@ from barrierlab.run.worker import GPU_WORKER
 
 pytestmark = pytest.mark.gpu
 
+NEEDS_GRAPHS = pytest.mark.nvidia
 GRID_WIDE = ["grid/*", "launch/*", "allreduce/*", "exchange/*"]
 
 
@@ -23,7 +24,7 @@ def barrier_that(path, sync):
 
 def test_every_grid_wide_barrier_is_checked_and_timed():
     table = bl.sweep(GRID_WIDE, participants=[1, 7, require_gpu().sm_count])
-    runnable = table[~table["reason"].str.startswith("needs sm_")]
+    runnable = table[~table["reason"].str.match("needs sm_|needs cutlass|has no HIP")]
     assert list(table.columns[: len(FIXED)]) == list(FIXED)
     assert runnable["status"].eq("ok").all(), runnable[["barrier", "reason"]]
     assert (runnable["q1_ns"] <= runnable["median_ns"]).all()
@@ -35,7 +36,7 @@ def test_every_grid_wide_barrier_is_checked_and_timed():
     [
         {"skew_ns": 500, "skew_pattern": ["straggler", "random"], "payload_bytes": 2048},
         {"traffic": ["dram_read", "dram_write", "atomics"]},
-        {"rounds_per_launch": 2, "traffic": "dram_read"},
+        pytest.param({"rounds_per_launch": 2, "traffic": "dram_read"}, marks=NEEDS_GRAPHS),
         {"grids": 3, "work_ns": 200},
         {"dimensions": [2, 3], "threads": [1, 100, 1024], "placement": 4096},
     ],
@@ -50,7 +51,12 @@ def test_every_axis_runs(axes):
     ("barrier", "point", "delay"),
     [
         ("grid/counter", {"participants": 8, "payload_bytes": 4096}, "skew_ns"),
-        ("grid/counter", {"participants": 8, "rounds_per_launch": 3}, "skew_ns"),
+        pytest.param(
+            "grid/counter",
+            {"participants": 8, "rounds_per_launch": 3},
+            "skew_ns",
+            marks=NEEDS_GRAPHS,
+        ),
         ("launch/stream", {"participants": 8}, "skew_ns"),
         ("team/tuned", {"participants": 4}, "skew_ns"),
         ("block/syncthreads", {"participants": 128}, "work_ns"),
@@ -66,6 +72,7 @@ def test_a_known_delay_adds_that_delay(barrier, point, delay):
     assert times[long] - times[short] == pytest.approx(asked_ns, rel=0.05)
 
 
+@NEEDS_GRAPHS
 def test_a_whole_launch_grows_with_its_rounds_and_registers_ignore_the_payload():
     rows = bl.sweep("grid/tuned", participants=8, payload_bytes=[0, 4096], rounds_per_launch=[0, 8])
     times = rows.pivot(index="payload_bytes", columns="rounds_per_launch", values="median_ns")

@@ -8,7 +8,7 @@ PLAIN_LOOP() {
   Subject barrier(&bl::block_shared<Subject::State>(), {0, threads, bl::thread_rank()});
   unsigned wrong = 0;
 #pragma unroll 8
-  for (unsigned round = 1; round != rounds + 1; ++round) {
+  for (unsigned round = 1; round != rounds / 8 * 8 + 1; ++round) {
     char* half = shared + round % 2 * threads * bytes;
     Payload::write(half, threadIdx.x, round + wrong);
     meet(barrier);
