@@ -56,7 +56,7 @@ amd-results: $(READY)
 	echo "Testing and measuring. The logs are in $$out."; \
 	rocminfo > $$out/rocminfo.log 2>&1; \
 	$(PYTHON) -m pip freeze > $$out/packages.log 2>&1; \
-	$(PYTHON) -m pytest -m gpu > $$out/tests.log 2>&1 || status=1; \
+	$(PYTHON) -m pytest -m gpu --continue-on-collection-errors > $$out/tests.log 2>&1 || status=1; \
 	$(PYTHON) -m barrierlab report --mode measure --results $$out/results --site $$out/site \
 	  $(ARGS) > $$out/report.log 2>&1 || status=1; \
 	tail -n 3 $$out/tests.log $$out/report.log; \
