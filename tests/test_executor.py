@@ -39,6 +39,7 @@ FAULTS = {
     "assertion": ("failed assert", "faulty == 0"),
     "trap_after_a_wait": ("trap", "traps"),
     "gives_up_by_count": ("data race", "device scope"),
+    "warp_gives_up": ("data race", "device scope"),
     "gives_up_by_clock": ("data race", "device scope"),
     "watchdog_in_a_deadlock": ("deadlock", "words+0: sees 2"),
     "lock_never_freed": ("deadlock", "words+0: sees 1"),

@@ -208,7 +208,7 @@ KERNEL(trap_after_a_wait) {
   if (faulty) __trap();
 }
 
-// Neither polls in the same way twice, and a late peer must outlast both.
+// A late peer must outlast each of these three waits.
 KERNEL(gives_up_by_count) {
   if (threadIdx.x != 0) return;
   words[1 + blockIdx.x] = 1;
@@ -216,6 +216,15 @@ KERNEL(gives_up_by_count) {
   for (u32 polls = 0; (!faulty || polls < 3'000'000'000) && peek(words) != 2;) ++polls;
   __threadfence();
   words[3 + blockIdx.x] = words[2 - blockIdx.x];
+}
+
+KERNEL(warp_gives_up) {
+  if (threadIdx.x >= 32) return;
+  if (threadIdx.x == 0) words[1 + blockIdx.x] = 1, __threadfence(), atomicAdd(words, 1);
+  for (u32 polls = 0; !__all_sync(~0u, peek(words) == 2);)
+    if (faulty && ++polls == 20'000) break;
+  __threadfence();
+  words[512 + me()] = words[2 - blockIdx.x];
 }
 
 KERNEL(gives_up_by_clock) {

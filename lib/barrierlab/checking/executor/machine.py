@@ -121,11 +121,11 @@ class Machine:
         """Runs the launches of one stream under the schedule that `seed` decides.
 
         At most `resident_blocks` run at once, or as many as an H100 has threads for, and they start
-        in order unless `shuffle_blocks`. With `late_peer`, one thread stalls until the others have
-        outlasted any bounded wait. With `weak_values`, racing weak accesses show the values that
-        PTX allows, and not only their race. With `whole_vectors`, a strong vector access never
-        tears, which CUB assumes and PTX does not promise. The run stops when the 32-bit word at
-        the address `alarm` is no longer 0.
+        in order unless `shuffle_blocks`. With `late_peer`, a block or a warp stalls until the
+        others have outlasted any bounded wait. With `weak_values`, racing weak accesses show the
+        values that PTX allows, and not only their race. With `whole_vectors`, a strong vector
+        access never tears, which CUB assumes and PTX does not promise. The run stops when the
+        32-bit word at the address `alarm` is no longer 0.
         """
         listed = [launches] if isinstance(launches, Launch) else launches
         requests = [request_of(launch, self.module) for launch in listed]

@@ -30,12 +30,15 @@ struct Waits {
   Solo solo;
 
   const Block* late_block = nullptr;
-  u32 turns_until_late = 0, held = none, solos_while_held = 0;
+  u32 turns_until_late = 0, late_first = 0, late_end = 0, solos_while_held = 0;
+  std::vector<u32> held;
   bool has_trapped = false;
 } waits;
 
 void release_the_held() {
-  if (waits.held != none) resume(*resident_thread(std::exchange(waits.held, none)));
+  if (waits.held.empty()) return;
+  for (const u32 id : std::exchange(waits.held, {})) resume(*resident_thread(id));
+  waits.late_block = nullptr;
 }
 
 void unpark(Thread& thread) { thread.patience_used = 0, resume(thread); }
@@ -99,7 +102,7 @@ bool widen_solo() {
 
 bool start_solo() {
   if (waits.solo_sites.size() == most_soloists || waits.has_trapped) return false;
-  if (waits.held != none && (gpu.has_raced || ++waits.solos_while_held > most_soloists))
+  if (!waits.held.empty() && (gpu.has_raced || ++waits.solos_while_held > most_soloists))
     return false;
   for (const u32 id : waits.parked) {
     Thread* thread = resident_thread(id);
@@ -123,12 +126,21 @@ void start_waits() {
   waits.turns_until_late = 1 + random_below(1 << random_below(4));
 }
 
+// The late peer is a whole block or one warp, since a single thread may have no part in the wait.
 bool hold_if_late() {
   Thread& self = *gpu.self;
-  if (self.block != waits.late_block || --waits.turns_until_late != 0) return false;
-  note({"is delayed for a very long time"});
-  self.status = Thread::held, waits.held = self.id, waits.late_block = nullptr;
-  waits.busy_steps = 0;
+  if (self.block != waits.late_block) return false;
+  if (waits.held.empty()) {
+    if (--waits.turns_until_late != 0) return false;
+    const bool whole_block = gpu.blocks.size() > 1 && random_below(4) != 0;
+    const u32 size = whole_block ? self.block->grid->threads : gpu.request.warp_size;
+    waits.late_first = self.rank / size * size, waits.late_end = waits.late_first + size;
+    waits.busy_steps = 0;
+    note({"is delayed for a very long time"});
+  }
+  if (self.rank < waits.late_first || self.rank >= waits.late_end) return false;
+  self.status = Thread::held;
+  waits.held.push_back(self.id);
   return true;
 }
 
@@ -141,7 +153,7 @@ void note_progress() {
   if (waits.solo.budget == 0 || gpu.self->id != waits.solo.thread) return;
   // It was only counting, as others may be.
   waits.solo.budget = 0;
-  if (waits.held == none && waits.patience < 1u << 30) waits.patience *= 2;
+  if (waits.held.empty() && waits.patience < 1u << 30) waits.patience *= 2;
 }
 
 void note_idle_poll(u64 location, u64 seen, std::vector<u32>& watchers) {
@@ -216,7 +228,7 @@ void break_standstill() {
   }
   if (widen_solo() || start_solo()) return;
   waits.solo = {};
-  if (waits.held == none) stop_at_deadlock();
+  if (waits.held.empty()) stop_at_deadlock();
   release_the_held();
 }
 
@@ -228,7 +240,7 @@ void trap(const char* kind, const std::string& deed) {
   note({"gives up waiting, and traps"});
   self.status = Thread::stuck, self.site = self.poll_site;
   waits.has_trapped = true, waits.solo = {};
-  if (waits.held != none) gpu.has_timed_out = true, throw Stopped{};
+  if (!waits.held.empty()) gpu.has_timed_out = true, throw Stopped{};
 }
 
 }  // namespace bl
