@@ -148,3 +148,10 @@ def test_a_barrier_that_gave_wrong_data_anywhere_wins_nowhere():
     broken = {"barrier": "mine", "status": "failed", "reason": "stale data: ...", "participants": 8}
     rows = [row(name, ns, participants=2) for name, ns in (("grid/cooperative", 900), ("mine", 9))]
     assert {*bl.compare(pd.DataFrame([*rows, broken]))["verdict"]} == {"unmatched"}
+
+
+def test_a_whole_launch_is_not_judged_against_one_round():
+    contenders = ["grid/tuned", "launch/graph"]
+    table = fake_gpu.sweep(contenders, participants=2, rounds_per_launch=["steady", 3])
+    ratios = bl.compare(table, "launch/graph").set_index("rounds_per_launch")["ratio"]
+    assert ratios.notna().to_dict() == {"steady": True, 3: False}

@@ -27,7 +27,8 @@ def effect(table: pd.DataFrame, axis: str) -> str:
     sentences = []
     for barrier, rows in table.dropna(subset="median_ns").groupby("barrier", sort=False):
         ends = rows.sort_values("median_ns").iloc[[0, -1]]
-        best, worst = (style.as_text(style.quantity(axis, value, rows)) for value in ends[axis])
+        first, last = ends[axis]
+        best, worst = map(style.as_text, (style.quantity(axis, first, rows), style.number(last)))
         pair = ends[["status", "samples", *_TIMES]].assign(barrier=["best", "worst"])
         verdict = compare(pair, "worst").iloc[0]
         if verdict["verdict"] == "faster":

@@ -31,7 +31,8 @@ def compare(
     baseline's tunable), the fastest counts.
     """
     require(table, "barrier", "status", "median_ns")
-    table = disqualify(table)
+    # A whole launch is never the same point as a round of a barrier that lacks that axis.
+    table = disqualify(table).replace({"rounds_per_launch": {math.nan: "steady"}})
     present = list(dict.fromkeys(table["barrier"]))
     chosen = _family_baselines(present) if baseline is None else _named(baseline, present)
     axes, rows = axis_names(table), table.to_dict("records")
