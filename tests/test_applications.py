@@ -62,8 +62,8 @@ def test_every_thread_has_a_patch_and_grid_sync_has_our_choices(application, car
 
 @pytest.mark.parametrize("card", CARDS.values())
 def test_a_layout_has_whole_warps_and_at_most_one_block_per_sm(card):
-    lengths = np.random.default_rng(0).integers(1, softmax.LENGTHS[-1], 20) >> np.arange(20)
-    sizes = {decode: decode.WIDTHS, lstm: lstm.UNITS, softmax: [1, *map(int, lengths + 1)]}
+    lengths = np.random.default_rng(0).integers(1, softmax.SIZES[-1], 20) >> np.arange(20)
+    sizes = {decode: decode.SIZES, lstm: lstm.SIZES, softmax: [1, *map(int, lengths + 1)]}
     for application, valid in sizes.items():
         for size in valid:
             choices = application.choices(size, card)
@@ -78,7 +78,7 @@ def test_a_layout_has_whole_warps_and_at_most_one_block_per_sm(card):
     [
         (partial(solvers.measure, ["cg"], [100]), "side=100 is not valid; it takes: 64,"),
         (partial(solvers.measure, ["fft"], [64]), "fft"),
-        (partial(decode.measure, [1000]), "width=1000 .* multiples of 256 from 256 to 4,096"),
+        (partial(decode.measure, [1000]), "width=1000 .* from 256 to 4096 in steps of 256"),
         (partial(lstm.measure, ["many"]), "width='many' is not valid"),
         (partial(softmax.measure, [0]), "whole numbers from 1 to"),
     ],

@@ -16,7 +16,7 @@ constexpr u32 lanes = 32;  // that add together: a warp, or half of a wave of 64
 // One thread's share of a vector, or of a matrix's row.
 template <class Format, u32 columns, u32 threads> struct Share {
   static constexpr u32 size = columns / threads, pieces = size / piece_length;
-  u64 at[pieces];
+  TwoWords at[pieces];
 
   BL_DEVICE static Share load(const void* vector) {
     Share share;
@@ -24,19 +24,19 @@ template <class Format, u32 columns, u32 threads> struct Share {
     return share;
   }
 
-  BL_DEVICE static Share load_once(const void* row) {
+  BL_DEVICE static Share load_streamed(const void* row) {
     Share share;
-    BL_EACH(p, 0, pieces) share.at[p] = bl::load_once(first_piece(row) + p * threads);
+    BL_EACH(p, 0, pieces) share.at[p] = load_once(first_piece(row) + p * threads);
     return share;
   }
 
   BL_DEVICE float operator[](u32 i) const {
-    return Format::unpack(u32(at[i / piece_length] >> i % piece_length / 2 * 32), i % 2);
+    return Format::unpack(at[i / piece_length].words[i % piece_length / 2], i % 2);
   }
 
  private:
-  BL_DEVICE static const u64* first_piece(const void* vector) {
-    return static_cast<const u64*>(vector) + threadIdx.x % threads;
+  BL_DEVICE static const TwoWords* first_piece(const void* vector) {
+    return static_cast<const TwoWords*>(vector) + threadIdx.x % threads;
   }
 };
 

@@ -11,17 +11,18 @@
 
 namespace bl {
 
-// Keeps the word out of the L1. It is no ld.global.nc, which ptxas would move to after a wait.
-BL_DEVICE u64 load_once(const u64* word) {
+struct alignas(8) TwoWords { u32 words[2]; };
+
+// Keeps the words out of the L1. It is no ld.global.nc, which ptxas would move to after a wait.
+BL_DEVICE TwoWords load_once(const TwoWords* global) {
 #if BL_PTX
-  u64 value;
-  asm volatile("ld.global.L1::no_allocate.b64 %0, [%1];"
-               : "=l"(value) : "l"(__cvta_generic_to_global(word)) : "memory");
-  return value;
-#elif defined(__HIP__)
-  return __builtin_nontemporal_load(word);
+  TwoWords two;
+  asm volatile("ld.global.L1::no_allocate.v2.b32 {%0, %1}, [%2];"
+               : "=r"(two.words[0]), "=r"(two.words[1])
+               : "l"(__cvta_generic_to_global(global)) : "memory");
+  return two;
 #else
-  return *word;
+  return *global;
 #endif
 }
 

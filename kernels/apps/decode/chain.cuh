@@ -21,13 +21,18 @@ template <class Way, class Weights> struct Decode {
     DecodeLayer layer(weights);
     layer.load_weights();
     Vector x = Vector::load(chain.input);
-    for (u32 done = 1; done < chain.layers; ++done) {
+    const auto advance = [&] {
       layer.apply(x, [&](u32 row, BFloat16 y) { gather.send(row, y); });
       gather.flip();
       layer.load_weights();
       typename Gather::Piece pieces[Vector::pieces];
       gather.receive(pieces);
       copy_bytes(&x, pieces, sizeof x);
+    };
+    // The all-gather starts up in the first layer, so that the loop need not test for it.
+    if (chain.layers > 1) {
+      advance();
+      for (u32 done = 2; done < chain.layers; ++done) advance();
     }
     BFloat16* output = static_cast<BFloat16*>(chain.output) + blockIdx.x * Weights::rows;
     layer.apply(x, [&](u32 row, BFloat16 y) { output[row] = y; });

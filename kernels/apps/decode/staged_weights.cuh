@@ -16,6 +16,12 @@ template <u32 stages, u32 bytes> class TwoEndedRing : public pipeline::Bulk<stag
   BL_DEVICE explicit TwoEndedRing(u32 consumer_warps)
       : Ring(reinterpret_cast<typename Ring::State*>(dynamic_shared()), consumer_warps) {}
 
+  // The warp leaves the wait together, or ptxas would treat all later code as divergent.
+  BL_DEVICE const BFloat16* front() {
+    for (Poll poll; !warp_all(this->full().try_wait(this->parity));) poll.again(this->parity, 0);
+    return reinterpret_cast<const BFloat16*>(this->tile());
+  }
+
   BL_DEVICE void push(const void* global) {
     swap_places();
     Ring::push(static_cast<const Vector*>(global));
@@ -49,23 +55,30 @@ class StagedWeights : public Tiles {
 
   // The producer warp copies all the layers here, and then returns true.
   BL_DEVICE bool run_producer() {
-    if (!has_producer || !copies_) return false;
-    while (row_ < end_row_) refill();
-    return true;
+    const bool is_producer = has_producer && copies_;
+    while (is_producer && row_ < end_row_) refill();
+    return is_producer;
   }
 
   BL_DEVICE void load_next(typename Tiles::Tile& tile) {
     BL_EACH(stage, 0, Tiles::tile_rows / stage_rows) {
-      const BFloat16* rows = reinterpret_cast<const BFloat16*>(ring_.front());
+      if (holds_stage_) free_stage();
+      const BFloat16* rows = ring_.front();
       BL_EACH(r, 0, stage_rows)
         tile[stage * stage_rows + r] = Tiles::Vector::load(rows + r * Tiles::width);
-      ring_.pop();
-      if (!has_producer && copies_) refill();
+      // Freeing a stage waits for its loads. Put off, it does not hold up the poll that follows.
+      holds_stage_ = has_producer;
+      if (!holds_stage_) free_stage();
     }
   }
 
  private:
   static constexpr u32 first_copier = Tiles::threads - (has_producer ? 0 : producer_threads);
+
+  BL_DEVICE void free_stage() {
+    ring_.pop();
+    if (!has_producer && copies_) refill();
+  }
 
   BL_DEVICE void refill() {
     if (row_ == end_row_) return;
@@ -77,6 +90,7 @@ class StagedWeights : public Tiles {
   const Chain& chain_;
   const bool copies_ = uniform_warp_rank() == first_copier / lanes;
   u32 row_, end_row_;
+  bool holds_stage_ = false;
 };
 
 }  // namespace bl::apps

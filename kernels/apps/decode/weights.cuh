@@ -42,7 +42,8 @@ template <class Tiles, u32 tiles_ahead> class DirectWeights : public Tiles {
   // Issues the loads, and does not wait for them.
   BL_DEVICE void load_next(typename Tiles::Tile& tile) {
     const BFloat16* first = Tiles::address(chain_, row_);
-    BL_EACH(r, 0, Tiles::tile_rows) tile[r] = Tiles::Vector::load_once(first + r * Tiles::width);
+    BL_EACH(r, 0, Tiles::tile_rows)
+      tile[r] = Tiles::Vector::load_streamed(first + r * Tiles::width);
     const u32 ahead = row_ + tiles_ahead * Tiles::tile_rows;
     if (tiles_ahead > 0 && ahead < chain_.layers * Tiles::rows)
       prefetch_to_l2(Tiles::address(chain_, ahead), Tiles::tile_rows * Tiles::row_bytes);

@@ -7,13 +7,14 @@ import numpy as np
 from ...run.gpu import gpu
 from ...run.hardware import require_gpu
 from ...run.sampling import Row
+from ...spec.axes import whole_numbers
 from ...spec.sources import filled, struct_dtype
 from .. import copy_ceiling
-from .decode_layouts import choices
+from .decode_layouts import choices as choices
 from .timing import Workload, compare_contenders, upload
-from .variants import build_all, require_sizes
+from .variants import build_all
 
-WIDTHS = range(256, 4096 + 1, 256)
+SIZES = range(256, 4096 + 1, 256)
 EPSILON = 1e-6
 # Each layer's matrix is a window on one random array, this many elements after the last one's.
 _WINDOW_STEP = 1031
@@ -73,7 +74,7 @@ class Layers(Workload):
 
 def measure(width: Sequence[int]) -> Iterator[Row]:
     """A row for each contender and width: the time per layer, and the rate of its weights."""
-    require_sizes("width", width, WIDTHS)
+    width = whole_numbers("width", width, SIZES)
     card = require_gpu()
     own = {each: choices(each, card) for each in width}
     binaries = build_all(own.values(), card)

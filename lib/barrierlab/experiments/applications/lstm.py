@@ -10,13 +10,14 @@ from scipy.special import expit
 from ...run.gpu import gpu
 from ...run.hardware import require_gpu
 from ...run.sampling import Row
+from ...spec.axes import whole_numbers
 from ...spec.card import Card, Shape
 from ...spec.sources import filled, struct_dtype
 from .pytorch import InPytorch, loaded_worker
 from .timing import Libraries, Problem, Workload, compare_contenders, upload
-from .variants import ON_A_GRID, Choices, Variant, build_all, by_contender, require_sizes
+from .variants import ON_A_GRID, Choices, Variant, build_all, by_contender
 
-UNITS = range(256, 4096 + 1, 256)
+SIZES = range(256, 4096 + 1, 256)
 INPUTS, GATES = 256, 4
 CUDNN_BATCHES = (1, 2, 4, 8)
 _LANES = 32  # per unit
@@ -113,7 +114,7 @@ def choices(units: int, card: Card) -> Choices:
 
 def measure(width: Sequence[int]) -> Iterator[Row]:
     """A row for each contender and number of units: the time per step."""
-    require_sizes("width", width, UNITS)
+    width = whole_numbers("width", width, SIZES)
     card = require_gpu()
     own = {units: choices(units, card) for units in width}
     binaries = build_all(own.values(), card)

@@ -10,6 +10,7 @@ import numpy as np
 from ...run.gpu import gpu
 from ...run.hardware import require_gpu
 from ...run.sampling import Row
+from ...spec.axes import whole_numbers
 from ...spec.card import Card, Shape
 from ...spec.sources import filled, struct_dtype
 from .pytorch import INDUCTOR_OPTIONS, InPytorch, compiled_softmax, loaded_worker
@@ -23,10 +24,9 @@ from .variants import (
     build_all,
     by_contender,
     graph_triggers,
-    require_sizes,
 )
 
-LENGTHS = range(1, (1 << 22) + 1)
+SIZES = range(1, (1 << 22) + 1)
 _ITEMS_PER_THREAD = (2, 4, 8, 16, 32, 64)
 
 
@@ -104,7 +104,7 @@ def choices(length: int, card: Card) -> Choices:
 
 def measure(width: Sequence[int]) -> Iterator[Row]:
     """A row for each contender and length: the time of one softmax, launch included."""
-    require_sizes("width", width, LENGTHS)
+    width = whole_numbers("width", width, SIZES)
     card = require_gpu()
     own = {length: choices(length, card) for length in width}
     binaries = build_all(own.values(), card)

@@ -3,13 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from pathlib import Path
 
 from ...run.compiler import build
 from ...run.programs import Program, program_of
 from ...spec.card import Card, Shape
-from ...spec.errors import LabError
 from ...spec.sources import digest
 
 # Each contender's header under kernels/apps/ways/, and the type that says how its blocks meet.
@@ -84,14 +82,6 @@ def by_contender(variants: Iterable[Variant], missing: Mapping[str, str]) -> Cho
     for variant in variants:
         found[variant.contender].append(variant)
     return {**missing, **found}
-
-
-def require_sizes(name: str, sizes: Iterable[object], valid: range) -> None:
-    for size in sizes:
-        if not isinstance(size, Integral) or int(size) not in valid:
-            kind = f"multiples of {valid.step}" if valid.step > 1 else "whole numbers"
-            limits = f"{kind} from {valid[0]:,} to {valid[-1]:,}"
-            raise LabError(f"{name}={size!r} is not valid; it takes {limits}")
 
 
 def graph_triggers(card: Card) -> dict[str, str]:
