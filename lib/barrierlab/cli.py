@@ -52,7 +52,7 @@ def _parser(with_check: bool) -> ArgumentParser:
     listing.set_defaults(command=_list)
     listing.add_argument("barriers", nargs="*", default=["*"], help="names, globs or files")
 
-    check = commands.add_parser("check", help="say whether a barrier is correct")
+    check = commands.add_parser("check", help="say whether a barrier or a kernel is correct")
     if with_check:
         from .checking import cli
 

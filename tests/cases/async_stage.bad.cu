@@ -11,7 +11,8 @@ __global__ void stream(int* words, int* out) {
   __pipeline_commit();
   int sum = 0;
   for (int tile = 0; tile < 4; ++tile) {
-    __pipeline_memcpy_async(&stage[(tile + 1) % 2][threadIdx.x], &in[64 * (tile + 1) + threadIdx.x], 16);
+    __pipeline_memcpy_async(&stage[(tile + 1) % 2][threadIdx.x],
+        &in[64 * (tile + 1) + threadIdx.x], 16);
     __pipeline_commit();
     __pipeline_wait_prior(2);
     __syncthreads();

@@ -8,7 +8,8 @@ typedef struct Impl {
     if (threadIdx.x == 0) {
       const unsigned step = blockIdx.x == 0 ? 0x80000001u - gridDim.x : 1;
       unsigned old, now;
-      asm volatile("atom.add.release.cta.u32 %0, [%1], %2;" : "=r"(old) : "l"(state), "r"(step) : "memory");
+      asm volatile("atom.add.release.cta.u32 %0, [%1], %2;"
+          : "=r"(old) : "l"(state), "r"(step) : "memory");
       do asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(now) : "l"(state) : "memory");
       while (int(old ^ now) >= 0);
     }

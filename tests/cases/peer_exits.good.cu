@@ -7,6 +7,7 @@ __global__ void __cluster_dims__(2) swap(int* out) {
   const auto cluster = cooperative_groups::this_cluster();
   mine[threadIdx.x] = blockIdx.x;
   cluster.sync();
-  out[blockIdx.x * 32 + threadIdx.x] = cluster.map_shared_rank(mine, cluster.block_rank() ^ 1)[threadIdx.x];
+  out[blockIdx.x * 32 + threadIdx.x] =
+      cluster.map_shared_rank(mine, cluster.block_rank() ^ 1)[threadIdx.x];
   cluster.sync();
 }

@@ -1,4 +1,4 @@
-// It counts rounds in a register only, and picks one of three counters by a remainder that wrap breaks.
+// It counts rounds in a register only, and picks a counter by a remainder that wrap breaks.
 struct Barrier {
   struct State { unsigned arrivals[3], first; };
   State* state;

@@ -10,7 +10,8 @@ struct Barrier {
   __device__ explicit Barrier(State* state) : address(__cvta_generic_to_shared(state)) {
     asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(blocks));
     if (threadIdx.x < 2)
-      asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(address + 8 * threadIdx.x), "r"(blocks));
+      asm volatile("mbarrier.init.shared.b64 [%0], %1;"
+          ::"r"(address + 8 * threadIdx.x), "r"(blocks));
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
   }
   __device__ void sync() {
@@ -21,7 +22,8 @@ struct Barrier {
       asm volatile("{ .reg .b32 peer; mapa.shared::cluster.u32 peer, %0, %1;\n"
                    "mbarrier.arrive" RELEASE ".shared::cluster.b64 _, [peer]; }"
                    ::"r"(barrier), "r"(threadIdx.x) : "memory");
-    asm volatile("{ .reg .pred done; AGAIN: mbarrier.try_wait.parity" ACQUIRE ".shared.b64 done, [%0], %1;\n"
+    asm volatile("{ .reg .pred done; AGAIN: mbarrier.try_wait.parity"
+        ACQUIRE ".shared.b64 done, [%0], %1;\n"
                  "@!done bra AGAIN; }" ::"r"(barrier), "r"(parity) : "memory");
   }
 };

@@ -27,7 +27,8 @@ template <unsigned stages, unsigned bytes> struct Barrier {
   }
   __device__ void push(const bl::Vector* global) {
     state->empty[count % stages].wait_parity((count / stages + 1) % 2);
-    for (unsigned i = threadIdx.x; i < bytes / 16; i += 128) state->tile[count % stages][i] = global[i];
+    for (unsigned i = threadIdx.x; i < bytes / 16; i += 128)
+      state->tile[count % stages][i] = global[i];
     state->full[count++ % stages].arrive();
   }
   __device__ const bl::Vector* front() {

@@ -3,7 +3,8 @@ struct Barrier {
   struct State { unsigned arrivals, released; };
   State* state;
   unsigned epoch;
-  __device__ explicit Barrier(State* state) : state(state), epoch(*(volatile unsigned*)&state->released) {}
+  __device__ explicit Barrier(State* state)
+      : state(state), epoch(*(volatile unsigned*)&state->released) {}
   __device__ void sync() {
     ++epoch;
     __syncthreads();

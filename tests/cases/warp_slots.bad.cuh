@@ -12,7 +12,8 @@ struct Barrier {
   __device__ explicit Barrier(State* state) : state(state) {}
   __device__ float reduce(float value) {
     __shared__ float of_warp[16];
-    for (int distance = 16; distance > 0; distance /= 2) value += __shfl_xor_sync(~0u, value, distance);
+    for (int distance = 16; distance > 0; distance /= 2)
+      value += __shfl_xor_sync(~0u, value, distance);
     if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = value;
     __syncthreads();
     float total = 0;
@@ -20,8 +21,10 @@ struct Barrier {
     if (threadIdx.x == 0) state->partial[blockIdx.x] = total;
     bl::grid::Counter<>(&state->grid).sync();
     total = 0;
-    for (unsigned block = threadIdx.x % 32; block < gridDim.x; block += 32) total += state->partial[block];
-    for (int distance = 16; distance > 0; distance /= 2) total += __shfl_xor_sync(~0u, total, distance);
+    for (unsigned block = threadIdx.x % 32; block < gridDim.x; block += 32)
+      total += state->partial[block];
+    for (int distance = 16; distance > 0; distance /= 2)
+      total += __shfl_xor_sync(~0u, total, distance);
     bl::grid::Counter<>(&state->grid).sync();
     return total;
   }

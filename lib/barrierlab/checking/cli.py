@@ -9,8 +9,9 @@ from typing import Any
 from ..spec.catalogue import find
 from ..spec.errors import LabError, Unsupported
 from .exploring import SCHEDULES
-from .kernels.check import KernelCheck, prepare_kernel
+from .kernels.check import prepare_kernel
 from .kernels.code import number
+from .kernels.judging import KernelCheck
 from .mutation import Mutation, mutate
 from .run import CHECKERS, check, is_whole_kernel
 

@@ -44,6 +44,8 @@ LONG_RUN = 10_000
 ONLY_IN = {1: "it is right in one dimension only", 2: "it is right in one or two dimensions only"}
 # At 3 or 5, the very first arrival of a round takes a count past 2^32, which hides some faults.
 _AWKWARD_SIZE = 6
+# More would keep the second core from sharing in the compilation.
+_SUBJECTS_PER_PROGRAM = 8
 # With a state that is zeroed for each launch, no counter gets this far in less than many seconds.
 _FAR = 2**31
 
@@ -269,9 +271,12 @@ def plan_for(header: Header) -> list[Case]:
     cases += _resized(header, small, first)
     plan = [*cases * -(-_SMALL_PER_LAP // len(cases)), *_special(header, small, first)]
     sharing = defaultdict(list)
+    subjects = list(dict.fromkeys(case.trial.subject() for case in plan))
     for case in dict.fromkeys(plan):
-        sharing[case.target, _code_of(case.trial)[1:]].append(case)
-    for (target, _), group in sharing.items():
+        subject, *macros = _code_of(case.trial)
+        part = subjects.index(subject) // _SUBJECTS_PER_PROGRAM
+        sharing[case.target, part, *macros].append(case)
+    for (target, *_), group in sharing.items():
         moved = [case.trial for case in group if isinstance(case, Wrap)]
         build = build_of([case.trial for case in group], target, moved)
         for case in group:

@@ -86,6 +86,7 @@ def trials_of(header: Header, points: Iterable[Point]) -> list[Trial]:
         and all(point[name] in header.tunables[name] for name in _words_of(header, point))
     ]
     others = [{name: choice} for name, choices in header.tunables.items() for choice in choices[1:]]
+    others = [one for one in others if not any(one.items() <= point.items() for point in points)]
     plain = [point for point in points if not _words_of(header, point)]
     tuned = [{**point, **other} for other in others for point in plain[:2]]
     return [trial_at(header, point) for point in (*points, *tuned)]

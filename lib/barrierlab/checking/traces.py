@@ -14,6 +14,8 @@ from .scenarios import Finding, Step
 
 Line = tuple[Path, int]
 DEVICE_CODE = Path(__file__).with_name("device")
+# The name of the text that the lib puts round a header.
+_GLUE = "harness"
 
 
 @cache
@@ -40,7 +42,7 @@ def is_harness(path: Path) -> bool:
 
 def calls(lines: Iterable[executor.SourceLine]) -> list[Line]:
     """The inlined calls that lead to an instruction, innermost first, less our platform's."""
-    found = [(_resolved(file), number) for file, number in lines if number]
+    found = [(_resolved(file), number) for file, number in lines if number and file != _GLUE]
     return [line for line in found if _our_folder(line[0]) != "platform"]
 
 

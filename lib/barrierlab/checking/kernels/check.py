@@ -1,11 +1,9 @@
 """`check_kernel`: one kernel, launched as its user says, under many schedules of the model."""
 
-import linecache
 import math
 import os
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -13,140 +11,22 @@ from typing import Any
 import numpy as np
 
 from ...spec.axes import one_number, upto
-from ...spec.errors import CompileError, LabError, Unsupported
+from ...spec.errors import CompileError, LabError
 from ...spec.sources import Options, compiler_options, read_source
-from ..executor import Launch, Machine, Module
+from ..executor import Module
 from ..executor.machine import MAX_BLOCKS, MAX_LAUNCHES
-from ..exploring import SCHEDULES, Scenario, Usage, explore, zeros
+from ..exploring import SCHEDULES
 from ..model_bench import MODELLED_CARD
-from ..mutation import Mutation, mutate_plan
 from ..ptx import USUAL_ARCH, architectures
-from ..scenarios import TIMED_OUT, Finding, Step
-from ..traces import finding_of
-from ..verdict import Verdict, listed, of_finding
 from .code import Buffer, Code, bind, choose_entry, ptx_parameters, source_name
 from .cuda_source import CudaSource
 from .dsl import compile_kernel
+from .judging import KernelCheck, KernelVerdict
+from .runs import KernelRun, Stream
 
 Extent = int | Sequence[int]
 _OLDEST_ARCH = 75
 _USUAL_PER_LATE = 3
-_STRONG_VECTOR = re.compile(r"\.(relaxed|acquire|release|volatile)\S*\.v[248]\.")
-# Copying and comparing so much of an array takes about as long as one instruction.
-_BYTES_PER_STEP = 8
-
-
-@dataclass(frozen=True, repr=False)
-class KernelVerdict(Verdict):
-    """After a pass, `arrays` has what the first schedule left in each array that was given."""
-
-    arrays: Mapping[str, np.ndarray] = field(default_factory=dict, compare=False)
-
-
-@dataclass(frozen=True)
-class Stream:
-    """How the kernel is launched."""
-
-    grid: tuple[int, ...]
-    block: tuple[int, ...]
-    cluster: tuple[int, ...] | None
-    shared_bytes: int
-    launches: int
-    dependent: bool
-    resident: int
-    whole_vectors: bool
-
-    def __str__(self) -> str:
-        grid, block = (" × ".join(map(str, extent)) for extent in (self.grid, self.block))
-        parts = [f"{grid} block{'s' * (grid != '1')} of {block} thread{'s' * (block != '1')}"]
-        if self.cluster:
-            parts.append(f"in clusters of {' × '.join(map(str, self.cluster))}")
-        if self.resident < math.prod(self.grid):
-            parts.append(f"at most {self.resident} resident")
-        if self.launches > 1:
-            parts.append(f"{self.launches} {'dependent ' * self.dependent}launches")
-        if self.whole_vectors:
-            parts.append("taking vector accesses as indivisible")
-        return ", ".join(parts)
-
-
-@dataclass(frozen=True)
-class _Ptx:
-    text: str
-
-    def ptx(self) -> str:
-        return self.text
-
-
-@dataclass(eq=False)
-class KernelRun(Scenario):
-    code: Code
-    path: Path
-    stream: Stream
-    expected: Mapping[str, Any]
-    has_late_peer: bool = False
-    is_optional: bool = False
-    least_schedules = 8
-
-    def __post_init__(self) -> None:
-        self.source, self.helps_mutation = _Ptx(self.code.ptx), not self.has_late_peer
-
-    def play(self, module: Module, seed: int, usage: Usage) -> None:
-        machine, stream = Machine(module), self.stream
-        arguments, arrays = self._place(machine)
-        launch = Launch(
-            self.code.entry,
-            stream.grid,
-            stream.block,
-            arguments,
-            stream.shared_bytes,
-            stream.cluster,
-        )
-        later = replace(launch, start="dependent") if stream.dependent else launch
-        launches = [launch, *[later] * (stream.launches - 1)]
-        outcome = machine.run(
-            launches,
-            seed,
-            resident_blocks=stream.resident,
-            late_peer=self.has_late_peer,
-            whole_vectors=stream.whole_vectors,
-        )
-        usage.add(outcome)
-        usage.steps += sum(array.nbytes for array in arrays.values()) // _BYTES_PER_STEP
-        if outcome.finding:
-            raise finding_of(outcome.finding, self.path, outcome.printed)
-        if outcome.timed_out and not self.has_late_peer:
-            raise Finding(TIMED_OUT, "")
-        if not outcome.timed_out:
-            self._compare(arrays, usage)
-
-    def _place(self, machine: Machine) -> tuple[list[Any], dict[str, np.ndarray]]:
-        """An array that is passed twice is one buffer."""
-        arguments: list[Any] = []
-        placed, arrays = {}, {}
-        for each in self.code.arguments:
-            if not isinstance(each, Buffer):
-                arguments.append(each)
-                continue
-            key = id(each if each.contents is None else each.contents)
-            if key not in placed:
-                array = zeros(each.bytes) if each.contents is None else each.contents.copy()
-                placed[key] = machine.buffer(each.name, array)
-            if each.contents is not None:
-                arrays[each.name] = placed[key].array
-            arguments.append(placed[key].address.to_bytes(8, "little"))
-        return arguments, arrays
-
-    def _compare(self, arrays: dict[str, np.ndarray], usage: Usage) -> None:
-        for name, wanted in self.expected.items():
-            array = arrays[name]
-            wanted = np.broadcast_to(np.asarray(wanted).astype(array.dtype), array.shape)
-            both_nan = (array != array) & (wanted != wanted)
-            for index in np.flatnonzero((array != wanted) & ~both_nan)[:1]:
-                told = f"{name}[{index}] ends as {array.flat[index]}, not {wanted.flat[index]}"
-                raise Finding("wrong result", told)
-        first, varying = usage.result = usage.result or (arrays, set())
-        varying |= {name for name in arrays if arrays[name].tobytes() != first[name].tobytes()}
 
 
 def _extent(name: str, given: Extent | None) -> tuple[int, ...] | None:
@@ -185,96 +65,6 @@ def _from_file(
         except CompileError:
             notes.append(f"it does not compile for sm_{other}, so that was not checked")
     return codes, notes
-
-
-@dataclass(frozen=True)
-class KernelCheck:
-    """A kernel that is ready to be judged or mutated."""
-
-    plan: Sequence[KernelRun]
-    notes: Sequence[str]
-
-    def verdict(self, seed: int = 0, schedules: int = SCHEDULES) -> KernelVerdict:
-        seed = one_number("seed", seed, upto(2**31))
-        schedules = one_number("schedules", schedules, upto(10**7, 1))
-        name, stream = self.plan[0].code.name, self.plan[0].stream
-        try:
-            done = explore(self.plan, range(seed, seed + schedules))
-        except Unsupported as error:
-            return KernelVerdict(name, "cpu", "not checked", str(error))
-        if finding := done.finding:
-            run = self.plan[done.seed % len(self.plan)]
-            late = "a very late peer" if run.has_late_peer else ""
-            verdict = of_finding(name, "cpu", finding, str(stream), run.code.target, late)
-            told = {
-                "seed": done.seed,
-                "notes": (*_advice(run, finding), *self._if_vectors_tear(schedules)),
-                "trace": _in_cell(run, finding),
-            }
-            return KernelVerdict(**vars(verdict) | told)
-        ran = [self.plan[place] for place, usage in done.usage.items() if usage.schedules]
-        if not ran:
-            return KernelVerdict(name, "cpu", "not checked", done.why_nothing_ran)
-        covered = f"for {listed(run.code.target for run in ran)}; {stream}"
-        if any(run.has_late_peer for run in ran):
-            covered += "; with a very late peer"
-        notes = [*self.notes, *done.notes]
-        for place, finding in done.set_aside.items():
-            notes.append(
-                f"it was not checked for {self.plan[place].code.target}: {finding.message}"
-            )
-        results = [usage.result for usage in done.usage.values() if usage.result] or [({}, set())]
-        if varying := sorted(set().union(*(names for _, names in results))):
-            notes.append(f"what is left in {listed(varying)} depends on the schedule")
-        detail = f"no violation in {done.schedules} schedule{'s' * (done.schedules != 1)}"
-        facts = {"covered": covered, "notes": tuple(dict.fromkeys(notes)), "arrays": results[0][0]}
-        return KernelVerdict(name, "cpu", "pass", detail, **facts)
-
-    def _if_vectors_tear(self, schedules: int) -> list[str]:
-        first = self.plan[0]
-        if first.stream.whole_vectors or not _STRONG_VECTOR.search(first.code.ptx):
-            return []
-        stream = replace(first.stream, whole_vectors=True)
-        whole = {id(run): replace(run, stream=stream) for run in self.plan}
-        if explore([whole[id(run)] for run in self.plan], range(max(schedules, 100))).finding:
-            return []
-        return [
-            "it fails only if a vector access tears, as PTX allows; --whole-vectors rules that out"
-        ]
-
-    def mutations(self, schedules: int = SCHEDULES) -> list[Mutation]:
-        return mutate_plan(self.plan[0].code.name, self.plan[0].path, self.plan, schedules)
-
-
-def _in_cell(run: KernelRun, finding: Finding) -> tuple[Step, ...]:
-    """A notebook's cell is no file, and only this process has its lines."""
-
-    def placed(step: Step) -> Step:
-        file, _, line = step.where.rpartition(":")
-        if file != run.path.name or run.path.is_file():
-            return step
-        code = linecache.getline(str(run.path), int(line)).strip()
-        return replace(step, where=f"line {line}", code=code or step.code)
-
-    return tuple(map(placed, finding.steps))
-
-
-def _advice(run: KernelRun, finding: Finding) -> tuple[str, ...]:
-    """What may be wrong with the launch, and not with the kernel."""
-    stream, notes = run.stream, []
-    if finding.kind == "deadlock" and stream.resident < math.prod(stream.grid):
-        notes.append(f"only {stream.resident} blocks run at once; --resident changes that")
-    if finding.kind in ("out of bounds", "misaligned"):
-        for each in run.code.arguments:
-            if isinstance(each, Buffer) and each.contents is None and each.name in finding.message:
-                size = f"{each.bytes:,} zeroed bytes"
-                notes.append(f"{each.name} had {size}; --arg {each.name}=TYPE[COUNT] changes that")
-        if "shared" in finding.message and ".extern .shared" in run.code.ptx:
-            size = f"{stream.shared_bytes} bytes of dynamic shared memory"
-            notes.append(f"it had {size}; --shared-bytes changes that")
-    if run.is_optional:
-        notes.append(f"if it is not meant for {run.code.target}, name its architecture with --arch")
-    return tuple(notes)
 
 
 def prepare_kernel(
