@@ -23,7 +23,14 @@ BL_DEVICE u32 unhoisted(u32 value) {
   asm volatile("" : "+r"(value));
   return value;
 }
+
+// Traps, given what printf returned. ptxas takes a plain trap to fall through, and so keeps every
+// register alive across the call. An exit, behind a test that it cannot decide, ends their lives.
+BL_DEVICE void trap_after_printing(int status) {
+  asm volatile("{ .reg .pred p; setp.ne.s32 p, %0, 0x40000000; @p trap; exit; }" ::"r"(status));
+}
 #else
+BL_DEVICE void trap_after_printing(int) { trap(); }
 BL_DEVICE u32 unhoisted(u32 value) { return value; }
 BL_DEVICE u32 pin(u32 value) { return value; }
 template <class T> BL_DEVICE T* pin_pointer(T* pointer) { return pointer; }

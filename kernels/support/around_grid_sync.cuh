@@ -22,6 +22,7 @@ template <class Partial, class Combine, u32 count> class AroundGridSync {
     if (!rounds_.has_started()) {
       prepare();
       fold_.set_up();
+      totals_.set_up(thread_rank(), block_warps());
       rounds_.start(erase);
     }
     fold_.give(mine);
@@ -85,7 +86,7 @@ class ByAtomics : public AroundGridSync<Partial, Combine, count> {
       const Partial block = this->fold_.total();
       if (lane_rank() == 0) apply(&total[0], block, Combine{});
     } else {
-      this->for_own_elements([&](u32 i) { this->totals_.give(i, 1, this->fold_.total(i)); });
+      this->for_own_elements([&](u32 i) { this->totals_.give(i, this->fold_.total(i)); });
       sync_block();
       for (u32 i = thread_rank(); i < count; i += block_threads())
         apply(&total[i], this->totals_.element(i), Combine{});
@@ -121,11 +122,13 @@ class ByPartials : public AroundGridSync<Partial, Combine, count> {
       const u32 first = this->warp_ * part_;
       if (first < grid_blocks()) {
         const u32 length = least(grid_blocks() - first, part_);
-        this->totals_.give(this->warp_, readers_, read(partials[0] + first, length));
+        this->totals_.give(this->warp_, read(partials[0] + first, length));
+      } else {
+        this->totals_.give_nothing(this->warp_);
       }
     } else {
       this->for_own_elements(
-          [&](u32 i) { this->totals_.give(i, 1, read(partials[i], grid_blocks())); });
+          [&](u32 i) { this->totals_.give(i, read(partials[i], grid_blocks())); });
     }
     sync_block();
     return this->totals_.totals(readers_);

@@ -16,11 +16,12 @@ template <class T, class Combine, u32 count = 1, class Threads = WholeBlock> cla
 
   // By every thread, before its first `give`. Slots that nobody gives to hold the filler for good.
   BL_DEVICE void set_up() {
-    given_ = pin_shared(slots() + threads_.rank() / threads_per_value());
-    taken_ = pin_shared(slots() + lane_rank() * per_load);
+    const u32 rank = unhoisted(threads_.rank());
+    given_ = pin_shared(slots() + rank / threads_per_value());
+    taken_ = pin_shared(slots() + rank % warp_size() * per_load);
     if constexpr (stores_every_value) {
 #pragma unroll 1
-      for (u32 slot = given_values() + threads_.rank(); slot < capacity; slot += threads_.size())
+      for (u32 slot = given_values() + rank; slot < capacity; slot += threads_.size())
         for (u32 i = 0; i < count; ++i) slots()[i * capacity + slot] = filler<T, Combine>();
     }
   }
@@ -98,16 +99,20 @@ template <class T, class Combine, class Threads = WholeBlock> class WarpTotals {
  public:
   static constexpr u32 max_givers = 8;
 
-  // By each of the first `givers` warps. The first also fills the places that nobody gives to.
-  BL_DEVICE void give(u32 warp, u32 givers, const T& value) const {
-    const u32 lane = lane_rank();
-    const bool fills = is_built_in<Combine> && warp == 0 && lane >= givers && lane < max_givers;
-    if (lane == 0 || fills) slots_->values[warp + lane] = fills ? filler<T, Combine>() : value;
+  // By every thread, a block barrier ahead of `give`. Fills the places that have no warp.
+  BL_DEVICE void set_up(u32 rank, u32 warps) const {
+    if (is_built_in<Combine> && rank >= warps && rank < max_givers)
+      slots_->values[rank] = filler<T, Combine>();
   }
 
-  // Instead, by the first warp alone, whose first `max_givers` lanes hold the totals.
-  BL_DEVICE void give_by_lane(const T& value) const {
-    if (lane_rank() < max_givers) slots_->values[lane_rank()] = value;
+  // By each warp that has a total.
+  BL_DEVICE void give(u32 warp, const T& value) const {
+    if (lane_rank() == 0) slots_->values[warp] = value;
+  }
+
+  // By each of the others.
+  BL_DEVICE void give_nothing(u32 warp) const {
+    if (is_built_in<Combine> && warp < max_givers) give(warp, filler<T, Combine>());
   }
 
   BL_DEVICE T total(u32 givers) const {
@@ -131,7 +136,9 @@ template <class T, class Combine, u32 count, class Threads> class ElementTotals 
  public:
   static constexpr u32 max_givers = 1;
 
-  BL_DEVICE void give(u32 element, u32, const T& value) const {
+  BL_DEVICE void set_up(u32, u32) const {}
+  BL_DEVICE void give_nothing(u32) const {}
+  BL_DEVICE void give(u32 element, const T& value) const {
     if (lane_rank() == 0) slots_->values[element] = value;
   }
   BL_DEVICE Array<T, count> totals(u32) const { return slots_->values; }

@@ -21,6 +21,7 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
   static constexpr u32 max_shards = 4, max_copies = 2, max_words = max_shards * pieces;
   // Each counter has a page, because one page reaches only a few of the L2's slices.
   using Board = SlotBoard<max_shards * max_copies * half_page_bytes>;
+  struct alignas(16) Totals { Array<Bits, max_words> of_word; };
 
  public:
   static constexpr u32 max_blocks = 8192;
@@ -61,7 +62,8 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
     sync_and_require_all(threads_);
     if (is_first_warp_) await_shards(round, seen);
     threads_.sync();
-    return {{totals_.total(max_words)}};
+    const Totals totals = block_shared<Totals>();
+    return {{fold_array<Plus>(totals.of_word)}};
   }
 
  private:
@@ -146,7 +148,8 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
       poll.failed(goal, seen);
       seen = load<Scope::device>(watched_);
     }
-    totals_.give_by_lane(is_watching ? Bits((seen - goal) >> count_bits) << piece_shift() : 0);
+    const Bits total = is_watching ? Bits((seen - goal) >> count_bits) << piece_shift() : 0;
+    if (lane_rank() < max_words) block_shared<Totals>().of_word[lane_rank()] = total;
     if (is_watching) last_seen(round) = seen;
     flip_buffer(watched_);
   }
@@ -157,7 +160,6 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
   Rounds<max_blocks, Threads, Blocks> rounds_;
   PollRoute<Threads> route_;
   BlockFold<Bits, Plus, 1, Threads> fold_;
-  WarpTotals<Bits, Plus, Threads> totals_;
   u64 *own_word_ = nullptr, *watched_ = nullptr;  // both in this round's buffer
   u32 is_first_warp_ = 0, adds_ = 0, members_ = 0, pause_ = unplanned_pause;
 };

@@ -80,6 +80,8 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
       }
       give_totals(row, round);
       flip_buffer(watched_);
+    } else {
+      totals_.give_nothing(warp_);
     }
     threads_.sync();
     return totals_.totals(readers_);
@@ -90,7 +92,8 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
   class Row {
    public:
     BL_DEVICE void poll(const Slot* slot, u32 length, u32 round) {
-      const auto wants = [&](u32 lap) { return is_dealt(lap, length); };
+      const i32 left = lane_rank() < dealt_lanes ? length - unhoisted(lane_rank()) : 0;
+      const auto wants = [&](u32 lap) { return i32(lap * dealt_lanes) < left; };
       arrivals_.poll(round, Laps{slot}, wants, filler<Partial, Combine>());
     }
 
@@ -116,6 +119,7 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
     Arrivals<Partial, laps> arrivals_;
   };
 
+  BL_DEVICE static u32 lane() { return unhoisted(thread_rank()) % warp_size(); }
   BL_DEVICE u32 warps() const { return threads_.size() / warp_size(); }
   BL_DEVICE u32 max_readers() const { return least(warps(), Totals::max_givers); }
   BL_DEVICE u32 first_element() const { return count == 1 ? 0 : warp_; }
@@ -137,10 +141,10 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
   }
 
   // Neighbouring lanes send to the two partitions, and each such pair to another copy.
-  BL_DEVICE static bool lane_sends(u32 to_copies) { return lane_rank() < to_copies * l2_partitions; }
+  BL_DEVICE static bool lane_sends(u32 to_copies) { return lane() < to_copies * l2_partitions; }
   BL_DEVICE unsigned char* destination(u32 index, u32 round) const {
-    const u32 copy = lane_rank() / l2_partitions % copies;
-    return in_partition(slot_at(copy * copy_slots + index, round), lane_rank() % l2_partitions);
+    const u32 copy = lane() / l2_partitions % copies;
+    return in_partition(slot_at(copy * copy_slots + index, round), lane() % l2_partitions);
   }
 
   // The first round works out who sends and reads what, while it waits for the state.
@@ -150,7 +154,9 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
     const u32 rank = unhoisted(blocks_.rank()), blocks = unhoisted(blocks_.size());
     const bool is_grouped = has_groups(blocks);
     const u32 senders = is_grouped ? divide_up(blocks, group_blocks) : blocks;
-    warp_ = uniform(threads_.rank() / warp_size());
+    const u32 thread = unhoisted(threads_.rank());
+    totals_.set_up(thread, warps());
+    warp_ = uniform(thread / warp_size());
     is_leader_ = is_grouped && rank < senders && warp_ < count;
     sends_ = lane_sends(is_grouped ? 1 : copies);
     own_slot_ = destination(is_grouped ? first_group_slot + rank : rank, 0);
@@ -176,7 +182,7 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
       length_ = least(senders - first, 1u << row_bits);
       readers_ = ((senders - 1) >> row_bits) + 1;
     }
-    watched_ = slot_at(copy * copy_slots + first + lane_rank() % dealt_lanes, 0);
+    watched_ = slot_at(copy * copy_slots + first + lane() % dealt_lanes, 0);
   }
 
   BL_DEVICE void erase(unsigned char* slot) const {
@@ -210,7 +216,7 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
   BL_DEVICE void pass_on_group(u32 round) const {
     const u32 group = unhoisted(blocks_.rank()), first = group * group_blocks;
     const u32 members = least(blocks_.size() - first, group_blocks);
-    unsigned char* slot = slot_at(first_group_slot + first + lane_rank() % dealt_lanes, round);
+    unsigned char* slot = slot_at(first_group_slot + first + lane() % dealt_lanes, round);
     for_own_elements([&](u32 element) {
       const Partial total = Row::read(of_element(near(slot, element), element), members, round);
       of_element(destination(group, round), element)
@@ -220,11 +226,11 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
 
   BL_DEVICE void give_totals(Row& polled, u32 round) const {
     const Slot* slot = of_element(watched_, first_element());
-    totals_.give(warp_, readers_, polled.total(slot, length_, round));
+    totals_.give(warp_, polled.total(slot, length_, round));
     if constexpr (count != 1) {
 #pragma unroll 1
       for (u32 element = warp_ + warps(); element < count; element += warps())
-        totals_.give(element, 1, Row::read(of_element(watched_, element), length_, round));
+        totals_.give(element, Row::read(of_element(watched_, element), length_, round));
     }
   }
 

@@ -30,12 +30,13 @@ template <class Threads> class PollRoute {
   // state's life.
   BL_DEVICE void share() {
     if (l2_partitions == 1 || !in_first_warp(threads_)) return;
+    const u32 lane = unhoisted(threads_.rank());
     // The whole warp probes, or ptxas would treat all later code as divergent.
     for (route_.bits = uniform(route_.bits); !route_.settled(); route_.bits = uniform(route_.bits)) {
       const u32 line = unhoisted(sm_id()) % lines_per_page;
-      route_ = state_->probe.refine(route_, quiet_page() + line * words_per_line + lane_rank());
+      route_ = state_->probe.refine(route_, quiet_page() + line * words_per_line + lane);
     }
-    if (lane_rank() == 0) block_shared<Shared>().bits = route_.bits;
+    if (lane == 0) block_shared<Shared>().bits = route_.bits;
   }
 
   // By whole warps, between that barrier and the next. Returns a pause of so many sixteenths of a

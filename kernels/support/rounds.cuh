@@ -88,7 +88,7 @@ template <u32 max_blocks, class Threads, class Blocks> class Rounds {
   // So that they, too, notice the change when a larger launch next includes them.
   BL_DEVICE void forget_absent(u32 first, u32 end) const {
 #pragma unroll 1
-    for (u32 b = first + threads_.rank(); b < end; b += threads_.size()) state_->of_block[b] = {};
+    for (u32 b = first + unhoisted(threads_.rank()); b < end; b += threads_.size()) state_->of_block[b] = {};
   }
 
   State* state_;

@@ -6,6 +6,7 @@
 // before it has received round r + 1 from all who read its round r.
 #pragma once
 
+#include "../platform/pin.cuh"
 #include "checked.cuh"
 #include "values.cuh"
 
@@ -84,7 +85,8 @@ template <class T, class Word = u64> class Tagged {
 // Counts a poll of a collective, and names the likely cause if the wait has timed out.
 BL_DEVICE void count_poll(Poll& poll) {
   poll.count([] {
-    BL_REQUIRE(false, "timed out: every block must be resident, and none may return early");
+    trap_after_printing(printf("barrierlab: timed out: every block must be resident, and none may "
+                               "return before a collective\n"));
   });
 }
 
