@@ -79,7 +79,7 @@ class Tuned : public Slices<T, slice_length, block_limit> {
   // past its end are zeros. A barrier among the threads must come before the next send.
   template <u32 laps> BL_DEVICE void receive(Piece (&mine)[laps]) {
     const auto received = await_first<laps>([&] {
-      BL_REQUIRE(laps * threads_.size() >= pieces(), "the threads' pieces must cover the vector");
+      if (laps * threads_.size() < pieces()) fail<Rule::pieces_cover>();
     });
     for (u32 lap = 0; lap < laps; ++lap) mine[lap] = received[lap];
   }

@@ -4,6 +4,10 @@
 
 #include "platform.cuh"
 
+#ifndef BL_OUT_OF_LINE
+#define BL_OUT_OF_LINE __device__ __attribute__((noinline))
+#endif
+
 namespace bl {
 
 // The pins are called by whole warps. Any thread may call `unhoisted`, which hides where a value
@@ -24,13 +28,10 @@ BL_DEVICE u32 unhoisted(u32 value) {
   return value;
 }
 
-// Traps, given what printf returned. ptxas takes a plain trap to fall through, and so keeps every
-// register alive across the call. An exit, behind a test that it cannot decide, ends their lives.
-BL_DEVICE void trap_after_printing(int status) {
-  asm volatile("{ .reg .pred p; setp.ne.s32 p, %0, 0x40000000; @p trap; exit; }" ::"r"(status));
-}
+// Follows a call that traps. ptxas takes a trap to fall through, and would keep registers alive.
+BL_DEVICE void end_of_thread() { asm volatile("exit;"); }
 #else
-BL_DEVICE void trap_after_printing(int) { trap(); }
+BL_DEVICE void end_of_thread() {}
 BL_DEVICE u32 unhoisted(u32 value) { return value; }
 BL_DEVICE u32 pin(u32 value) { return value; }
 template <class T> BL_DEVICE T* pin_pointer(T* pointer) { return pointer; }

@@ -106,45 +106,45 @@ class ByPartials : public AroundGridSync<Partial, Combine, count> {
 
  public:
   struct State {
-    Partial of_block[2][count][Base::max_blocks];
+    Partial partials[2 * count * Base::max_blocks];  // [round % 2][element][block]
     RoundsState<Base::max_blocks> rounds;
   };
-  BL_DEVICE ByPartials(State* state, WholeBlock, WholeGrid) : Base(&state->rounds), state_(state) {}
+  BL_DEVICE ByPartials(State* state, WholeBlock, WholeGrid)
+      : Base(&state->rounds),
+        own_(pin_pointer(state->partials + block_rank())),
+        first_(state->partials + first_block() + lane_rank()) {}
 
   BL_DEVICE Array<Partial, count> combine(const Array<Partial, count>& mine) {
-    auto& partials = state_->of_block[this->fold_block(mine, [] {}) % 2];
+    const u32 buffer = this->fold_block(mine, [] {}) % 2 * count * Base::max_blocks;
     this->for_own_elements([&](u32 i) {
       const Partial block = this->fold_.total(i);
-      if (lane_rank() == 0) partials[i][block_rank()] = block;
+      if (lane_rank() == 0) own_[buffer + i * Base::max_blocks] = block;
     });
+    const Partial* first = pin_pointer(first_ + buffer);
     this->sync_grid();
-    if constexpr (count == 1) {
-      const u32 first = this->warp_ * part_;
-      if (first < grid_blocks()) {
-        const u32 length = least(grid_blocks() - first, part_);
-        this->totals_.give(this->warp_, read(partials[0] + first, length));
-      } else {
-        this->totals_.give_nothing(this->warp_);
-      }
-    } else {
+    if constexpr (count != 1) {
       this->for_own_elements(
-          [&](u32 i) { this->totals_.give(i, read(partials[i], grid_blocks())); });
+          [&](u32 i) { this->totals_.give(i, read(first + i * Base::max_blocks, length_)); });
+    } else if (length_ != 0) {
+      this->totals_.give(this->warp_, read(first, length_));
+    } else {
+      this->totals_.give_nothing(this->warp_);
     }
     sync_block();
     return this->totals_.totals(readers_);
   }
 
  private:
-  // By a whole warp. Its loads are in flight together.
+  // By a whole warp, each lane with its first partial. Its loads are in flight together.
   template <u32 laps> BL_DEVICE static Partial read_at_once(const Partial* partials, u32 length) {
     Array<Partial, laps> values;
     for (u32 lap = 0; lap < laps; ++lap)
-      values[lap] = is_dealt(lap, length) ? partials[dealt_index(lap)] : filler<Partial, Combine>();
+      values[lap] = is_dealt(lap, length) ? partials[lap * dealt_lanes] : filler<Partial, Combine>();
     return fold_dealt<Combine>(values, length);
   }
 
   BL_DEVICE static Partial read(const Partial* partials, u32 length) {
-    if (length <= dealt_lanes) return read_at_once<1>(partials, length);
+    if (count == 1 && length <= dealt_lanes) return read_at_once<1>(partials, length);
     constexpr u32 laps = 5, batch = laps * dealt_lanes;
     Partial total = read_at_once<laps>(partials, length);
 #pragma unroll 1
@@ -153,10 +153,20 @@ class ByPartials : public AroundGridSync<Partial, Combine, count> {
     return total;
   }
 
-  State* state_;
-  // A single value is read by up to eight warps, each `part_` blocks.
-  u32 part_ = uniform(divide_up(grid_blocks(), least(block_warps(), 8) * dealt_lanes) * dealt_lanes);
-  u32 readers_ = uniform(divide_up(grid_blocks(), part_));
+  // A single value is read by up to eight warps, each with a part of the blocks.
+  BL_DEVICE static u32 part() {
+    if (count != 1) return grid_blocks();
+    if (grid_blocks() <= least(block_warps(), 8) * dealt_lanes) return dealt_lanes;
+    return divide_up(grid_blocks(), least(block_warps(), 8) * dealt_lanes) * dealt_lanes;
+  }
+  BL_DEVICE u32 first_block() const {
+    return count == 1 ? least(this->warp_ * part(), grid_blocks()) : 0;
+  }
+
+  Partial* own_;
+  const Partial* first_;
+  u32 length_ = uniform(least(grid_blocks() - first_block(), part()));
+  u32 readers_ = is_built_in<Combine> ? 0 : uniform(divide_up(grid_blocks(), part()));
 };
 
 }  // namespace bl

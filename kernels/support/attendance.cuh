@@ -2,8 +2,8 @@
 #pragma once
 
 #include "../platform/counting.cuh"
-#include "checked.cuh"
 #include "participants.cuh"
+#include "rules.cuh"
 #include "values.cuh"
 
 namespace bl {
@@ -27,8 +27,8 @@ BL_DEVICE u32 sync_and_count(const WholeBlock&) { return sync_block_and_count();
 #endif
 
 template <class Threads> BL_DEVICE void require_all_present(const Threads& threads, u32 counted) {
-  BL_REQUIRE(counted == divide_up(threads.size(), warp_size()) * warp_size(),
-             "a collective needs whole warps, and no thread may return before it");
+  if (counted != divide_up(threads.size(), warp_size()) * warp_size())
+    fail<Rule::all_threads_come>();
 }
 
 // A barrier among `threads`. It is slower than theirs, so call it while the sends are on their way.

@@ -28,7 +28,7 @@ template <class T, class Combine, u32 count = 1, class Threads = WholeBlock> cla
 
   BL_DEVICE void give(Array<T, count> values) const {
     if constexpr (!stores_every_value) {
-      for (T& value : values.at) value = fold_lanes<Combine>(value, warp_size());
+      for (T& value : values.at) value = fold_into_first_lane<Combine>(value);
       if (lane_rank() == 0) store_all(values);
     } else {
       const bool folds_four = threads_.size() > capacity;
@@ -100,7 +100,8 @@ template <class T, class Combine, class Threads = WholeBlock> class WarpTotals {
   static constexpr u32 max_givers = 8;
 
   // By every thread, a block barrier ahead of `give`. Fills the places that have no warp.
-  BL_DEVICE void set_up(u32 rank, u32 warps) const {
+  BL_DEVICE void set_up(u32 rank, u32 warps) {
+    slots_ = pin_shared(slots_);
     if (is_built_in<Combine> && rank >= warps && rank < max_givers)
       slots_->values[rank] = filler<T, Combine>();
   }

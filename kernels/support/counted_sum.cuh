@@ -22,6 +22,7 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
   // Each counter has a page, because one page reaches only a few of the L2's slices.
   using Board = SlotBoard<max_shards * max_copies * half_page_bytes>;
   struct alignas(16) Totals { Array<Bits, max_words> of_word; };
+  static constexpr u32 unplanned = ~0u;  // in place of the first round's pause
 
  public:
   static constexpr u32 max_blocks = 8192;
@@ -46,23 +47,20 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
     route_.prepare();
   }
 
-  // Between the add and the first poll there is only the pause. All else waits for that poll.
+  // A round's bookkeeping comes straight after its add, while no poll could succeed.
   BL_DEVICE Array<Bits, 1> combine(const Array<Bits, 1>& mine) {
     if (!rounds_.has_started()) start();
     const u32 round = rounds_.advance();
     fold_.give(mine);
     threads_.sync();
-    u64 seen = 0;
     if (is_first_warp_) {
       const u64 share = u64(u32(fold_.total() >> piece_shift())) << count_bits | 1;
       if (adds_) add<Scope::device>(own_word_, share);
-      pause();
-      seen = load<Scope::device>(watched_);
     }
     sync_and_require_all(threads_);
-    if (is_first_warp_) await_shards(round, seen);
+    if (is_first_warp_) await_shards(round);
     threads_.sync();
-    const Totals totals = block_shared<Totals>();
+    const Totals totals = *totals_;
     return {{fold_array<Plus>(totals.of_word)}};
   }
 
@@ -85,7 +83,7 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
 
     // In sixteenths of a round trip.
     BL_DEVICE u32 pause() const {
-      return blocks <= max_blocks_without_pause ? 0 : 4 + 2 * doublings();
+      return blocks <= max_blocks_without_pause ? 0 : 2 + 3 * doublings();
     }
   };
 
@@ -93,7 +91,7 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
 
   // Neighbouring lanes see to the pieces of one counter.
   BL_DEVICE static u32 piece_shift() { return lane_rank() % pieces * 32; }
-  BL_DEVICE static u32 lane_group() { return lane_rank() / pieces; }
+  BL_DEVICE static u32 lane_group() { return unhoisted(lane_rank()) / pieces; }
 
   BL_DEVICE u64* counter(u32 shard, u32 copy, u32 round) const {
     const u32 page = copy * max_shards + shard;
@@ -102,13 +100,14 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
   }
 
   BL_DEVICE u64& last_seen(u32 round) const {
-    return state_->last_seen[blocks_.rank()][round % 2][lane_rank() % max_words];
+    return state_->last_seen[blocks_.rank()][round % 2][unhoisted(lane_rank()) % max_words];
   }
 
   // Each pair of lane groups adds to both partitions of one copy.
   BL_DEVICE void start() {
     prepare();
     fold_.set_up();
+    totals_ = pin_shared(totals_);
     const Layout layout = this->layout();
     const u32 copy = lane_group() / l2_partitions, shard = layout.rank & (layout.shards() - 1);
     is_first_warp_ = in_first_warp(threads_);
@@ -127,8 +126,7 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
 
   // In the first round, working out what to watch takes the place of the pause.
   BL_DEVICE void pause() {
-    if (pause_ == 0) return;
-    if (pause_ != unplanned_pause) return spin_for(pause_);
+    if (pause_ != unplanned) return spin_for(pause_);
     const Layout layout = this->layout();
     const u32 shard = lane_group() & (layout.shards() - 1);
     const u32 copy = (layout.rank >> layout.shard_bits()) & (layout.copies() - 1);
@@ -136,21 +134,27 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
     pause_ = route_.take(layout.pause());
     watched_ = in_partition(word, route_.near_partition_of(word));
     members_ = layout.is_watching() ? layout.members(shard) : 0;
+    if (members_ == 0) return;
+    goal_ = last_seen(rounds_.current()) + members_;
+    next_goal_ = last_seen(rounds_.current() + 1) + members_;
   }
 
-  BL_DEVICE void await_shards(u32 round, u64 seen) {
-    const bool is_watching = members_ != 0;
-    const u64 goal = (is_watching ? last_seen(round) : 0) + members_;
-    const u32 counted = is_watching ? ~0u >> (32 - count_bits) : 0;
-    rounds_.save();
+  BL_DEVICE void await_shards(u32 round) {
+    rounds_.save(lane_rank() == 0);
     flip_buffer(own_word_);
-    for (Poll poll; !warp_all((u32(seen ^ goal) & counted) == 0, warp_size()); count_poll(poll)) {
-      poll.failed(goal, seen);
+    if (pause_ != 0) pause();
+    const u32 counted = members_ != 0 ? ~0u >> (32 - count_bits) : 0;
+    u64 seen;
+    for (Poll poll;; poll.failed(goal_, seen)) {
       seen = load<Scope::device>(watched_);
+      count_poll(poll);
+      if (warp_all((u32(seen ^ goal_) & counted) == 0, warp_size())) break;
     }
-    const Bits total = is_watching ? Bits((seen - goal) >> count_bits) << piece_shift() : 0;
-    if (lane_rank() < max_words) block_shared<Totals>().of_word[lane_rank()] = total;
-    if (is_watching) last_seen(round) = seen;
+    const Bits total = members_ != 0 ? Bits((seen - goal_) >> count_bits) << piece_shift() : 0;
+    if (lane_rank() < max_words) totals_->of_word[lane_rank()] = total;
+    if (members_ != 0) last_seen(round) = seen;
+    goal_ = next_goal_;
+    next_goal_ = seen + members_;
     flip_buffer(watched_);
   }
 
@@ -160,8 +164,10 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
   Rounds<max_blocks, Threads, Blocks> rounds_;
   PollRoute<Threads> route_;
   BlockFold<Bits, Plus, 1, Threads> fold_;
+  Totals* totals_ = &block_shared<Totals>();
   u64 *own_word_ = nullptr, *watched_ = nullptr;  // both in this round's buffer
-  u32 is_first_warp_ = 0, adds_ = 0, members_ = 0, pause_ = unplanned_pause;
+  u64 goal_ = 0, next_goal_ = 0;  // what each watched word will hold, but for the round's sum
+  u32 is_first_warp_ = 0, adds_ = 0, members_ = 0, pause_ = unplanned;
 };
 
 }  // namespace bl

@@ -21,11 +21,13 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
   static constexpr u32 slot_bytes = power_of_two_from<sizeof(Slot)>;
   // A warp reads one row of slots, each lane up to `laps` of them. An array has a warp for each
   // element. A single value has up to eight warps, each with a part of the blocks.
-  static constexpr u32 laps = count == 1 ? 4 : 5, group_blocks = 4 * dealt_lanes;
-  static constexpr u32 max_ungrouped_blocks = Slot::size == 1 ? 640 : 320;
+  static constexpr u32 laps = count == 1 ? 2 : 5, max_row = laps * dealt_lanes;
+  static constexpr u32 max_ungrouped_blocks = Slot::size == 1 ? 512 : 320;
+  // Each word of a slot has a lane, so that one instruction sends them all.
+  static constexpr u32 lanes_per_slot = Slot::size < 4 ? power_of_two_from<Slot::size> : 4;
   // Polls slow the sends that they wait for, so readers are spread over copies of the public slots.
   // The groups' slots follow those.
-  static constexpr u32 copies = count == 1 ? 4 : 1, copy_slots = count == 1 ? 1024 : 256;
+  static constexpr u32 copies = count == 1 ? 4 : 1, copy_slots = count == 1 ? 512 : 256;
   static constexpr u32 first_group_slot = copies * copy_slots;
 
  public:
@@ -55,69 +57,34 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
     route_.prepare();
   }
 
-  // Between the send and the first poll there is only the pause. All else waits for that poll.
+  // A round's bookkeeping comes straight after its send, while no poll could succeed.
   BL_DEVICE Array<Partial, count> combine(const Array<Partial, count>& mine) {
     if (!rounds_.has_started()) start();
     const u32 round = rounds_.advance();
     fold_.give(mine);
     threads_.sync();
     for_own_elements([&](u32 element) {
-      const Slot sent = Slot::of(fold_.total(element), round);
-      of_element(own_slot_, element)->write_past_polls(sent, round, sends_);
+      send(own_word_, sends_, element, Slot::of(fold_.total(element), round), round);
     });
-    Row row;
-    if (length_ != 0) {
-      pause();
-      row.poll(of_element(watched_, first_element()), length_, round);
-    }
     sync_and_require_all(threads_);
-    rounds_.save();
-    flip_buffer(own_slot_);
+    rounds_.save(warp_ == 0 && lane_rank() == 0);
+    flip_buffer(own_word_);
+    if (length_ == 0) totals_.give_nothing(warp_);
     if (length_ != 0) {
-      if (is_leader_) {
-        pass_on_group(round);
-        row.poll(of_element(watched_, first_element()), length_, round);
-      }
-      give_totals(row, round);
-      flip_buffer(watched_);
-    } else {
-      totals_.give_nothing(warp_);
+      if (duty_ != none) do_duty(round);
+      else if (pause_ != 0) spin_for(pause_);
+      for_own_rows([&](u32 element) {
+        totals_.give(warp_ + element - first_element(), read_row(watched_, element, length_, round));
+      });
     }
     threads_.sync();
+    flip_buffer(watched_);
     return totals_.totals(readers_);
   }
 
  private:
-  // A warp's wait for `length` consecutive slots. Each lane names its first.
-  class Row {
-   public:
-    BL_DEVICE void poll(const Slot* slot, u32 length, u32 round) {
-      const i32 left = lane_rank() < dealt_lanes ? length - unhoisted(lane_rank()) : 0;
-      const auto wants = [&](u32 lap) { return i32(lap * dealt_lanes) < left; };
-      arrivals_.poll(round, Laps{slot}, wants, filler<Partial, Combine>());
-    }
-
-    BL_DEVICE Partial total(const Slot* slot, u32 length, u32 round) {
-      return fold_dealt<Combine>(arrivals_.await(round, Laps{slot}), length);
-    }
-
-    BL_DEVICE static Partial read(const Slot* slot, u32 length, u32 round) {
-      Row row;
-      row.poll(slot, length, round);
-      return row.total(slot, length, round);
-    }
-
-   private:
-    struct Laps {
-      const Slot* first;
-      BL_DEVICE const Slot* operator()(u32 lap) const {
-        const u32 distance = Board::distance(lap * dealt_lanes * slot_bytes);
-        return reinterpret_cast<const Slot*>(reinterpret_cast<const char*>(first) + distance);
-      }
-    };
-
-    Arrivals<Partial, laps> arrivals_;
-  };
+  // What a reader has to do between the send and its first poll, besides the pause.
+  enum Duty : u32 { none, find_partition, lead_group };
 
   BL_DEVICE static u32 lane() { return unhoisted(thread_rank()) % warp_size(); }
   BL_DEVICE u32 warps() const { return threads_.size() / warp_size(); }
@@ -125,59 +92,87 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
   BL_DEVICE u32 first_element() const { return count == 1 ? 0 : warp_; }
 
   BL_DEVICE bool has_groups(u32 blocks) const {
-    return blocks > least(max_readers() * laps * dealt_lanes, max_ungrouped_blocks);
+    return blocks > least(max_readers() * max_row, max_ungrouped_blocks);
+  }
+
+  // There are at most 64 groups, so that one warp can read all the leaders' slots.
+  BL_DEVICE static u32 group_bits(u32 blocks) { return blocks <= 64 * 64 ? 6 : 7; }
+
+  // The public slots are those of the blocks, or else of the groups.
+  BL_DEVICE u32 senders(u32 blocks) const {
+    return has_groups(blocks) ? ((blocks - 1) >> group_bits(blocks)) + 1 : blocks;
+  }
+  BL_DEVICE bool is_leader(u32 blocks) const {
+    return has_groups(blocks) && blocks_.rank() < senders(blocks);
   }
 
   template <class Action> BL_DEVICE void for_own_elements(Action action) const {
     for_elements_of_warp<count>(warp_, warps(), action);
+  }
+  template <class Action> BL_DEVICE void for_own_rows(Action action) const {
+    if constexpr (count == 1) action(0);
+    else for_own_elements(action);
   }
 
   BL_DEVICE unsigned char* slot_at(u32 index, u32 round) const {
     return board_->at(index * slot_bytes, round);
   }
 
-  BL_DEVICE static Slot* of_element(unsigned char* slot, u32 element) {
-    return reinterpret_cast<Slot*>(slot + element * Board::plane_distance);
+  // The lanes of one slot are followed by those of the other partition, and then of another copy.
+  BL_DEVICE static bool lane_sends(u32 to_copies) {
+    return lane() < to_copies * l2_partitions * lanes_per_slot;
+  }
+  BL_DEVICE u64* word_to_send(u32 index, u32 round) const {
+    const u32 sender = lane(), slot = sender / lanes_per_slot, copy = slot / l2_partitions % copies;
+    u64* words = reinterpret_cast<u64*>(slot_at(copy * copy_slots + index, round));
+    return in_partition(words, slot % l2_partitions) + sender % lanes_per_slot;
   }
 
-  // Neighbouring lanes send to the two partitions, and each such pair to another copy.
-  BL_DEVICE static bool lane_sends(u32 to_copies) { return lane() < to_copies * l2_partitions; }
-  BL_DEVICE unsigned char* destination(u32 index, u32 round) const {
-    const u32 copy = lane() / l2_partitions % copies;
-    return in_partition(slot_at(copy * copy_slots + index, round), lane() % l2_partitions);
+  // A reduction gets past the polls far sooner than a store. The later round is the larger word,
+  // except where the count has just wrapped.
+  BL_DEVICE static void send(u64* to, bool sends, u32 element, const Slot& sent, u32 round) {
+    to += element * Board::plane_distance / sizeof(u64);
+    const u32 own = lane_rank() % lanes_per_slot;
+#pragma unroll
+    for (u32 first = 0; first < Slot::size; first += lanes_per_slot) {
+      u64 word = sent.words[first];
+      for (u32 w = 1; w < lanes_per_slot && first + w < Slot::size; ++w)
+        word = select(own == w, sent.words[first + w], word);
+      const bool has_word = sends && first + own < Slot::size;
+      const bool raises = has_word && round >= 2, stores = has_word && round < 2;
+      if (raises) raise_to<Scope::device>(to + first, word);
+      if (stores) store<Scope::device>(to + first, word);
+    }
   }
 
   // The first round works out who sends and reads what, while it waits for the state.
   BL_DEVICE void start() {
     prepare();
-    fold_.set_up();
-    const u32 rank = unhoisted(blocks_.rank()), blocks = unhoisted(blocks_.size());
-    const bool is_grouped = has_groups(blocks);
-    const u32 senders = is_grouped ? divide_up(blocks, group_blocks) : blocks;
     const u32 thread = unhoisted(threads_.rank());
-    totals_.set_up(thread, warps());
+    const u32 rank = unhoisted(blocks_.rank()), blocks = unhoisted(blocks_.size());
     warp_ = uniform(thread / warp_size());
-    is_leader_ = is_grouped && rank < senders && warp_ < count;
-    sends_ = lane_sends(is_grouped ? 1 : copies);
-    own_slot_ = destination(is_grouped ? first_group_slot + rank : rank, 0);
-    plan_row(rank % copies, senders, is_grouped);
+    sends_ = lane_sends(has_groups(blocks) ? 1 : copies);
+    own_word_ = word_to_send(has_groups(blocks) ? first_group_slot + rank : rank, 0);
+    plan_row(rank % copies, senders(blocks));
+    fold_.set_up();
+    totals_.set_up(thread, warps());
     rounds_.start([&] {
-      if (sends_) erase(own_slot_);
-      if (is_leader_ && lane_sends(copies)) erase(destination(rank, 0));
+      erase(own_word_, sends_);
+      erase(word_to_send(rank, 0), is_leader(blocks) && lane_sends(copies));
     });
-    own_slot_ += distance_to_buffer_of(rounds_.current() + 1);
-    watched_ += distance_to_buffer_of(rounds_.current() + 1);
+    if (rounds_.current() % 2 == 0) {
+      flip_buffer(own_word_);
+      flip_buffer(watched_);
+    }
     route_.share();
   }
 
-  // Shorter rows for more warps are quicker. One warp reads all the leaders' slots.
-  BL_DEVICE void plan_row(u32 copy, u32 senders, bool is_grouped) {
+  // Shorter rows for more warps are quicker.
+  BL_DEVICE void plan_row(u32 copy, u32 senders) {
     u32 first = 0;
     length_ = warp_ < count ? senders : 0;
     if constexpr (count == 1) {
-      u32 row_bits = 7;
-      if (!is_grouped && senders <= max_readers() * 64) row_bits = 6;
-      if (!is_grouped && senders <= max_readers() * 32) row_bits = 5;
+      const u32 row_bits = senders > 64 && senders <= max_readers() * 32 ? 5 : 6;
       first = least(warp_ << row_bits, senders);
       length_ = least(senders - first, 1u << row_bits);
       readers_ = ((senders - 1) >> row_bits) + 1;
@@ -185,53 +180,62 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
     watched_ = slot_at(copy * copy_slots + first + lane() % dealt_lanes, 0);
   }
 
-  BL_DEVICE void erase(unsigned char* slot) const {
+  BL_DEVICE void erase(u64* word, bool sends) const {
     for_own_elements([&](u32 element) {
-      for (u32 round = 0; round < 2; ++round)
-        of_element(slot + distance_to_buffer_of(round), element)->write({});
+      send(word, sends, element, {}, 0);
+      send(word + distance_to_buffer_of(1) / sizeof(u64), sends, element, {}, 0);
     });
   }
 
   BL_DEVICE unsigned char* near(unsigned char* slot, u32 element) const {
-    return in_partition(slot, route_.near_partition_of(of_element(slot, element)));
+    return in_partition(slot, route_.near_partition_of(slot + element * Board::plane_distance));
   }
 
-  // In sixteenths of a round trip. The more blocks poll, the more an early poll costs.
-  BL_DEVICE u32 pause_sixteenths() const {
+  // In sixteenths of a round trip. The more words are polled, the more an early poll costs.
+  BL_DEVICE u32 pause_sixteenths(u32 blocks) const {
+    if (blocks <= max_blocks_without_pause) return 0;
+    if (has_groups(blocks)) return 24;
+    return least(blocks * count * Slot::size / 40, 12);
+  }
+
+  BL_DEVICE void do_duty(u32 round) {
     const u32 blocks = unhoisted(blocks_.size());
-    if (blocks <= max_blocks_without_pause || is_leader_) return 0;
-    if (has_groups(blocks)) return 28;
-    const u32 while_first_warp_folds = count == 1 && warp_ != 0 ? 4 : 0;
-    return 4 + blocks / 64 + while_first_warp_folds;
-  }
-
-  // In the first round, finding the near partition takes the place of the pause.
-  BL_DEVICE void pause() {
-    if (pause_ == 0) return;
-    if (pause_ != unplanned_pause) return spin_for(pause_);
-    pause_ = route_.take(pause_sixteenths());
-    watched_ = near(watched_, first_element());
-  }
-
-  BL_DEVICE void pass_on_group(u32 round) const {
-    const u32 group = unhoisted(blocks_.rank()), first = group * group_blocks;
-    const u32 members = least(blocks_.size() - first, group_blocks);
-    unsigned char* slot = slot_at(first_group_slot + first + lane() % dealt_lanes, round);
-    for_own_elements([&](u32 element) {
-      const Partial total = Row::read(of_element(near(slot, element), element), members, round);
-      of_element(destination(group, round), element)
-          ->write_past_polls(Slot::of(total, round), round, lane_sends(copies));
+    if (duty_ == find_partition) {
+      pause_ = route_.take(pause_sixteenths(blocks));
+      watched_ = near(watched_, first_element());
+    }
+    duty_ = warp_all(is_leader(blocks), warp_size()) ? lead_group : none;
+    if (duty_ == none) return;
+    for_own_rows([&](u32 element) {
+      const Slot sent = Slot::of(read_group(element, blocks, round), round);
+      send(word_to_send(blocks_.rank(), round), lane_sends(copies), element, sent, round);
     });
   }
 
-  BL_DEVICE void give_totals(Row& polled, u32 round) const {
-    const Slot* slot = of_element(watched_, first_element());
-    totals_.give(warp_, polled.total(slot, length_, round));
-    if constexpr (count != 1) {
+  BL_DEVICE Partial read_group(u32 element, u32 blocks, u32 round) const {
+    const u32 first = blocks_.rank() << group_bits(blocks);
+    const u32 end = least(first + (1 << group_bits(blocks)), blocks);
+    Partial total = filler<Partial, Combine>();
 #pragma unroll 1
-      for (u32 element = warp_ + warps(); element < count; element += warps())
-        totals_.give(element, Row::read(of_element(watched_, element), length_, round));
+    for (u32 block = first; block < end; block += 64) {
+      unsigned char* slot = slot_at(first_group_slot + block + lane() % dealt_lanes, round);
+      const Partial row = read_row(near(slot, element), element, least(end - block, 64), round);
+      total = block == first ? row : Combine{}(total, row);
     }
+    return total;
+  }
+
+  // By a whole warp, each lane with its first slot. Waits for `length` consecutive slots, and
+  // combines them.
+  BL_DEVICE static Partial read_row(const unsigned char* slot, u32 element, u32 length, u32 round) {
+    const auto slot_of = [&](u32 lap) {
+      const u32 distance = Board::distance(lap * dealt_lanes * slot_bytes);
+      return reinterpret_cast<const Slot*>(slot + element * Board::plane_distance + distance);
+    };
+    const auto wants = [&](u32 lap) { return is_dealt(lap, length); };
+    Arrivals<Partial, laps> arrivals;
+    return fold_dealt<Combine>(
+        arrivals.poll_and_await(round, slot_of, wants, filler<Partial, Combine>()), length);
   }
 
   Board* board_;
@@ -242,8 +246,10 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
   BlockFold<Partial, Combine, count, Threads> fold_;
   Totals totals_;
   // Both point into this round's buffer. A warp with no row to read has a `length_` of 0.
-  unsigned char *own_slot_ = nullptr, *watched_ = nullptr;
-  u32 warp_ = 0, sends_ = 0, is_leader_ = 0, length_ = 0, readers_ = 1, pause_ = unplanned_pause;
+  u64* own_word_ = nullptr;
+  unsigned char* watched_ = nullptr;
+  u32 warp_ = 0, sends_ = 0, length_ = 0, readers_ = 1, pause_ = 0;
+  Duty duty_ = find_partition;
 };
 
 }  // namespace bl

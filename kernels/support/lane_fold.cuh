@@ -36,9 +36,21 @@ template <class Combine, class T> BL_DEVICE T fold_lanes(T value, u32 lanes) {
     for (u32 distance = 1; distance < warp_size(); distance *= 2) {
       if (distance >= lanes) break;
       const T both = Combine{}(value, shuffle_any(value, lane_rank() + distance));
-      value = select(lanes == warp_size() || lane_rank() + distance < lanes, both, value);
+      value = select(lane_rank() + distance < lanes, both, value);
     }
     return shuffle_any(value, 0);
+  }
+}
+
+// Combines the values of all lanes, for lane 0 alone.
+template <class Combine, class T> BL_DEVICE T fold_into_first_lane(T value) {
+  if constexpr (is_built_in<Combine>) {
+    return warp_fold(value, Combine{});
+  } else {
+#pragma unroll
+    for (u32 distance = 1; distance < warp_size(); distance *= 2)
+      value = Combine{}(value, shuffle_any(value, lane_rank() + distance));
+    return value;
   }
 }
 
@@ -62,9 +74,9 @@ BL_DEVICE T fold_dealt(const Array<T, laps>& values, u32 length) {
     T total = fold_lanes<Combine>(values[0], least(length, dealt_lanes));
 #pragma unroll
     for (u32 lap = 1; lap < laps; ++lap) {
-      if (length <= lap * dealt_lanes) break;
       const u32 lanes = least(length - lap * dealt_lanes, dealt_lanes);
-      total = Combine{}(total, fold_lanes<Combine>(values[lap], lanes));
+      if (length > lap * dealt_lanes)
+        total = Combine{}(total, fold_lanes<Combine>(values[lap], lanes));
     }
     return total;
   }

@@ -71,7 +71,4 @@ template <class Threads> class PollRoute {
   u32 swaps_ = 0;
 };
 
-// In place of the length of a pause that has yet to be worked out.
-constexpr u32 unplanned_pause = ~0u;
-
 }  // namespace bl

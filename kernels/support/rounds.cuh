@@ -6,8 +6,8 @@
 #pragma once
 
 #include "../platform/pin.cuh"
-#include "checked.cuh"
 #include "participants.cuh"
+#include "rules.cuh"
 #include "tally.cuh"
 
 namespace bl {
@@ -55,12 +55,13 @@ template <u32 max_blocks, class Threads, class Blocks> class Rounds {
   template <class Erase> BL_DEVICE void start(Erase erase) {
     prepare();
     stage_ = started;
-    if (saved_.blocks == blocks_.size()) return;
+    // The votes tell ptxas that no warp diverges here, which it cannot see through every pointer.
+    if (warp_all(saved_.blocks == blocks_.size(), warp_size())) return;
     const u32 blocks = unhoisted(blocks_.size()), rank = unhoisted(blocks_.rank());
-    BL_REQUIRE(blocks <= max_blocks, "more blocks take part than the state has room for");
+    if (blocks > max_blocks) fail<Rule::blocks_fit>();
     saved_ = {0, blocks_.size()};
     const u32 blocks_before = load<Scope::device>(&state_->blocks);
-    if (blocks_before != 0 && blocks_before != blocks) {
+    if (warp_all(blocks_before != 0 && blocks_before != blocks, warp_size())) {
       sync_all(rank, blocks);  // all sends have landed, and everyone has seen the old size
       erase();
       if (rank == 0) forget_absent(blocks, blocks_before);
@@ -72,8 +73,10 @@ template <u32 max_blocks, class Threads, class Blocks> class Rounds {
   BL_DEVICE u32 advance() { return ++saved_.round; }
 
   // Block barriers must separate this from this object's `prepare`, and from the next one's.
-  BL_DEVICE void save() const {
-    if (threads_.rank() == 0) state_->of_block[blocks_.rank()] = {saved_.round, blocks_.size()};
+  BL_DEVICE void save() const { save(threads_.rank() == 0); }
+  BL_DEVICE void save(bool is_first_thread) const {
+    if (!is_first_thread) return;
+    state_->of_block[unhoisted(blocks_.rank())] = {saved_.round, blocks_.size()};
   }
 
  private:

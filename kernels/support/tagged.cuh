@@ -6,8 +6,7 @@
 // before it has received round r + 1 from all who read its round r.
 #pragma once
 
-#include "../platform/pin.cuh"
-#include "checked.cuh"
+#include "rules.cuh"
 #include "values.cuh"
 
 namespace bl {
@@ -66,15 +65,6 @@ template <class T, class Word = u64> class Tagged {
     }
   }
 
-  // The same for a slot that many poll: a reduction gets past their loads far sooner than a store.
-  // The later round is the larger word, except where the count has just wrapped.
-  BL_DEVICE void write_past_polls(const Tagged& sent, u32 round, bool is_wanted) {
-    const bool raises = is_wanted && round >= 2, stores = is_wanted && round < 2;
-    if (raises)
-      for (u32 w = 0; w < size; ++w) raise_to<Scope::device>(words + w, sent.words[w]);
-    if (stores) write(sent);
-  }
-
   // By the slot's writer. Leaves no word that a round after this one could take for its own.
   BL_DEVICE void erase_unless_from(u32 round) {
     for (Word& word : words)
@@ -84,10 +74,7 @@ template <class T, class Word = u64> class Tagged {
 
 // Counts a poll of a collective, and names the likely cause if the wait has timed out.
 BL_DEVICE void count_poll(Poll& poll) {
-  poll.count([] {
-    trap_after_printing(printf("barrierlab: timed out: every block must be resident, and none may "
-                               "return before a collective\n"));
-  });
+  poll.count([] { fail<Rule::all_blocks_come>(); });
 }
 
 // A lane's wait for up to `slots` slots. `slot_of(i)` returns the address of each. Whatever comes
@@ -113,12 +100,31 @@ template <class T, u32 slots, class Word = u64> class Arrivals {
         if (seen_[i].mismatch(round) != 0) seen_[i] = slot_of(i)->read();
       count_poll(poll);
     }
+    return values();
+  }
+
+  // Both at once, where there is nothing to hide. It is quicker, since it takes no branch.
+  template <class SlotOf, class Wants>
+  BL_DEVICE Array<T, slots> poll_and_await(u32 round, SlotOf slot_of, Wants wants,
+                                           const T& unwanted) {
+    for (auto& tagged : seen_.at) tagged = Tagged<T, Word>::of(unwanted, round);
+    for (Poll poll;;) {
+#pragma unroll
+      for (u32 i = 0; i < slots; ++i)
+        if (wants(i)) seen_[i] = slot_of(i)->read();
+      count_poll(poll);
+      if (warp_all(mismatch(round) == 0, warp_size())) return values();
+      poll.failed(round, round ^ mismatch(round));
+    }
+  }
+
+ private:
+  BL_DEVICE Array<T, slots> values() const {
     Array<T, slots> values;
     for (u32 i = 0; i < slots; ++i) values[i] = seen_[i].value();
     return values;
   }
 
- private:
   BL_DEVICE u32 mismatch(u32 round) const {
     u32 differing = 0;
     for (const auto& tagged : seen_.at) differing |= tagged.mismatch(round);
