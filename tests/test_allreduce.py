@@ -236,7 +236,7 @@ def test_two_reductions_may_be_live_in_a_cluster(on):
     assert verdict.status == "pass", verdict
 
 
-def test_a_float_sum_uses_no_fp64():
+def test_a_float_sum_uses_no_fp64_and_fits_in_32_registers():
     body = """extern "C" __global__ void run(bl::allreduce::Tuned<>::State* state, float* x, int n) {
   bl::allreduce::Tuned<> sum(state);
   float value = x[threadIdx.x];
@@ -247,3 +247,6 @@ def test_a_float_sum_uses_no_fp64():
     cubin = compile_program(program_of("allreduce/tuned.cuh", body=body), "sm_90")
     listing = subprocess.check_output(["nvdisasm", cubin], text=True)
     assert not re.search(r"\bD(ADD|FMA|MUL|MMA)", listing)
+    # The count includes two registers above the last that is named.
+    assert max(map(int, re.findall(r"\bR(\d+)", listing))) + 3 <= 32
+    assert "BRA.DIV" not in listing

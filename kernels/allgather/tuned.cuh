@@ -51,7 +51,7 @@ class Tuned : public Slices<T, slice_length, block_limit> {
   }
 
   BL_DEVICE void send(u32 element, const T& value) {
-    prepare();
+    if (!rounds_.knows_round()) prepare();
     const u32 round = rounds_.next();
     write(element, Slot::of(value, round), round);
   }

@@ -21,7 +21,13 @@ template <u32 payload_bytes = 4, class T = u32, u32 block_limit = 2048> class Fl
     RoundsState<max_blocks> rounds;
   };
 
-  BL_DEVICE explicit Flags(State* state) : state_(state), rounds_(&state->rounds, {}, {}) {}
+  BL_DEVICE explicit Flags(State* state) : state_(state), rounds_(&state->rounds, {}, {}) {
+    sync_block();  // an earlier object in this launch has stored its last round
+  }
+
+  BL_DEVICE ~Flags() {
+    if (rounds_.has_started()) rounds_.save();
+  }
 
   BL_DEVICE void send(u32 item, T to_before, T to_after) const {
     auto& inboxes = state_->inboxes[rounds_.next() % 2];
@@ -35,7 +41,6 @@ template <u32 payload_bytes = 4, class T = u32, u32 block_limit = 2048> class Fl
     const u32 round = rounds_.advance();
     sync_block();  // thread 0 speaks for the block only once all of it has written
     if (thread_rank() == 0) store<Scope::device, Order::release>(own_flag, round);
-    rounds_.save();
     if (is_first_warp_) await_neighbours(round);
     sync_block();
   }

@@ -36,8 +36,16 @@ class Tuned {
   };
 
   BL_DEVICE explicit Tuned(State* state, Threads threads = {}, Blocks blocks = {})
-      : state_(state), threads_(threads), blocks_(blocks), rounds_(&state->rounds, threads, blocks) {
+      : threads_(threads),
+        rounds_(&state->rounds, threads, blocks),
+        inboxes_(pin_global(state->inboxes[blocks.rank()])),
+        before_(pin_global(state->inboxes[block_before(blocks)])),
+        after_(pin_global(state->inboxes[block_after(blocks)])) {
     threads_.sync();  // an earlier object in this launch has stored its last round
+  }
+
+  BL_DEVICE ~Tuned() {
+    if (rounds_.has_started()) rounds_.save();
   }
 
   // Optional, once the previous kernel has ended. Starts the load that the first round needs.
@@ -55,13 +63,12 @@ class Tuned {
       threads_.sync();  // every thread has read the saved round
     }
     rounds_.advance();
-    rounds_.save();
   }
 
   // Starts the loads and waits for nothing, so that other work or other items can hide them.
   using Peek = Halo<Slot>;
   BL_DEVICE Peek peek(u32 item) const {
-    const Halo<Inbox>& inbox = state_->inboxes[blocks_.rank()][rounds_.current() % 2];
+    const Halo<Inbox>& inbox = inboxes_[rounds_.current() % 2];
     return {inbox.before.slots[item].read(), inbox.after.slots[item].read()};
   }
 
@@ -77,12 +84,8 @@ class Tuned {
   }
 
  private:
-  BL_DEVICE Inbox& outbox_before(u32 round) const {
-    return state_->inboxes[block_before(blocks_)][round % 2].after;
-  }
-  BL_DEVICE Inbox& outbox_after(u32 round) const {
-    return state_->inboxes[block_after(blocks_)][round % 2].before;
-  }
+  BL_DEVICE Inbox& outbox_before(u32 round) const { return before_[round % 2].after; }
+  BL_DEVICE Inbox& outbox_after(u32 round) const { return after_[round % 2].before; }
 
   // Keeps what this block has just sent, which is round 1.
   BL_DEVICE void erase_old_sends() const {
@@ -93,10 +96,9 @@ class Tuned {
     }
   }
 
-  State* state_;
   Threads threads_;
-  Blocks blocks_;
   Rounds<max_blocks, Threads, Blocks> rounds_;
+  Halo<Inbox> *inboxes_, *before_, *after_;  // those of this block, and of its neighbours
 };
 
 }  // namespace bl::exchange

@@ -19,6 +19,12 @@ template <class T> BL_DEVICE T* pin_pointer(T* pointer) {
   return reinterpret_cast<T*>(shuffle(reinterpret_cast<u64>(pointer), lane_rank()));
 }
 
+// The same for a pointer to global memory, which the compiler could no longer tell by itself.
+template <class T> BL_DEVICE T* pin_global(T* pointer) {
+  return static_cast<T*>(
+      __cvta_global_to_generic(shuffle(u64(__cvta_generic_to_global(pointer)), lane_rank())));
+}
+
 template <class T> BL_DEVICE T* pin_shared(T* pointer) {
   return static_cast<T*>(__cvta_shared_to_generic(pin(u32(__cvta_generic_to_shared(pointer)))));
 }
@@ -35,6 +41,7 @@ BL_DEVICE void end_of_thread() {}
 BL_DEVICE u32 unhoisted(u32 value) { return value; }
 BL_DEVICE u32 pin(u32 value) { return value; }
 template <class T> BL_DEVICE T* pin_pointer(T* pointer) { return pointer; }
+template <class T> BL_DEVICE T* pin_global(T* pointer) { return pointer; }
 template <class T> BL_DEVICE T* pin_shared(T* pointer) { return pointer; }
 #endif
 

@@ -1,4 +1,5 @@
 // The two ways to build an all-reduce on grid.sync. Both take whole blocks and the whole grid.
+// They are the rivals of the tuned one, so a round holds nothing that a plain loop's would not.
 #pragma once
 
 #include "../platform/vendor_grid_sync.cuh"
@@ -15,25 +16,27 @@ template <class Partial, class Combine, u32 count> class AroundGridSync {
   BL_DEVICE void prepare() { rounds_.prepare(); }
 
  protected:
-  BL_DEVICE explicit AroundGridSync(RoundsState<max_blocks>* rounds) : rounds_(rounds, {}, {}) {}
+  BL_DEVICE explicit AroundGridSync(RoundsState<max_blocks>* rounds) : rounds_(rounds, {}, {}) {
+    sync_block();  // an earlier object in this launch has stored its last round
+    fold_.set_up();
+    totals_.set_up();
+    if (warp_ == 0) totals_.fill_beyond(block_warps());
+  }
+
+  BL_DEVICE ~AroundGridSync() {
+    if (rounds_.has_started()) rounds_.save();
+  }
 
   // Returns the round.
   template <class Erase> BL_DEVICE u32 fold_block(const Array<Partial, count>& mine, Erase erase) {
     if (!rounds_.has_started()) {
       prepare();
-      fold_.set_up();
-      totals_.set_up(thread_rank(), block_warps());
+      sync_and_require_all(WholeBlock{});
       rounds_.start(erase);
     }
     fold_.give(mine);
-    threads_present_ = sync_and_count(WholeBlock{});
+    sync_block();
     return rounds_.advance();
-  }
-
-  BL_DEVICE void sync_grid() const {
-    require_all_present(WholeBlock{}, threads_present_);
-    rounds_.save();
-    vendor_grid_sync();
   }
 
   // Each element of an array has a warp.
@@ -44,59 +47,52 @@ template <class Partial, class Combine, u32 count> class AroundGridSync {
   Rounds<max_blocks, WholeBlock, WholeGrid> rounds_;
   BlockFold<Partial, Combine, count> fold_;
   ElementTotals<Partial, Combine, count, WholeBlock> totals_;
-  u32 warp_ = uniform_warp_rank(), threads_present_ = 0;
+  u32 warp_ = uniform_warp_rank();
+  bool is_first_lane_ = pin(lane_rank() == 0);
 };
 
 // One atomic per block. The totals take turns: one is filled and read while another is cleared.
+// Each element of an array has a line of its own, so that the L2 serves them side by side.
 template <class Partial, class Combine, u32 count, class, class>
 class ByAtomics : public AroundGridSync<Partial, Combine, count> {
   using Base = AroundGridSync<Partial, Combine, count>;
-  static constexpr u32 turns = 4;
+  static constexpr u32 turns = 4, lines_apart = count == 1 ? 1 : 9;
 
  public:
   struct State {
-    Padded<Array<Partial, count>> totals[turns];
+    Padded<Partial> totals[turns * count * lines_apart];
     RoundsState<Base::max_blocks> rounds;
   };
-  BL_DEVICE ByAtomics(State* state, WholeBlock, WholeGrid) : Base(&state->rounds), state_(state) {}
+  BL_DEVICE ByAtomics(State* state, WholeBlock, WholeGrid)
+      : Base(&state->rounds), totals_(pin_global(state->totals)) {}
 
   BL_DEVICE Array<Partial, count> combine(const Array<Partial, count>& mine) {
     const u32 round = this->fold_block(mine, [&] {
-      for (u32 turn = 0; turn < turns; ++turn) clear(turn);
+      this->for_own_elements([&](u32 i) {
+        for (u32 turn = 0; clears_ && turn < turns; ++turn) total_of(turn, i) = 0;
+      });
     });
-    add_block(total_of(round));
-    clear(round + 1);
-    this->sync_grid();
-    return total_of(round);
+    this->for_own_elements([&](u32 i) {
+      const Partial block = this->fold_.total(i);
+      if (this->is_first_lane_) apply(&total_of(round, i), block, Combine{});
+      if (clears_) total_of(round + 1, i) = 0;
+    });
+    vendor_grid_sync();
+    Array<Partial, count> totals;
+    for (u32 i = 0; i < count; ++i) totals[i] = total_of(round, i);
+    return totals;
   }
 
  private:
-  BL_DEVICE Array<Partial, count>& total_of(u32 round) const {
-    return state_->totals[round % turns].value;
-  }
-
-  BL_DEVICE void clear(u32 round) const {
-    if (block_rank() == 0 && thread_rank() == 0) total_of(round) = {};
-  }
-
-  // An array's elements go in one instruction, which the L2 serves as one request.
-  BL_DEVICE void add_block(Array<Partial, count>& total) const {
-    if constexpr (count == 1) {
-      if (this->warp_ != 0) return;
-      const Partial block = this->fold_.total();
-      if (lane_rank() == 0) apply(&total[0], block, Combine{});
-    } else {
-      this->for_own_elements([&](u32 i) { this->totals_.give(i, this->fold_.total(i)); });
-      sync_block();
-      for (u32 i = thread_rank(); i < count; i += block_threads())
-        apply(&total[i], this->totals_.element(i), Combine{});
-    }
+  BL_DEVICE Partial& total_of(u32 round, u32 element) const {
+    return totals_[(round % turns * count + element) * lines_apart].value;
   }
 
   BL_DEVICE static void apply(Partial* total, Partial block, Plus) { atomicAdd(total, block); }
   BL_DEVICE static void apply(Partial* total, Partial block, Larger) { atomicMax(total, block); }
 
-  State* state_;
+  Padded<Partial>* totals_;
+  bool clears_ = pin(block_rank() == 0 && lane_rank() == 0);
 };
 
 // Every block writes its partial result, and then combines everyone's, in a fixed order.
@@ -111,17 +107,17 @@ class ByPartials : public AroundGridSync<Partial, Combine, count> {
   };
   BL_DEVICE ByPartials(State* state, WholeBlock, WholeGrid)
       : Base(&state->rounds),
-        own_(pin_pointer(state->partials + block_rank())),
+        own_(pin_global(state->partials + block_rank())),
         first_(state->partials + first_block() + lane_rank()) {}
 
   BL_DEVICE Array<Partial, count> combine(const Array<Partial, count>& mine) {
     const u32 buffer = this->fold_block(mine, [] {}) % 2 * count * Base::max_blocks;
     this->for_own_elements([&](u32 i) {
       const Partial block = this->fold_.total(i);
-      if (lane_rank() == 0) own_[buffer + i * Base::max_blocks] = block;
+      if (this->is_first_lane_) own_[buffer + i * Base::max_blocks] = block;
     });
-    const Partial* first = pin_pointer(first_ + buffer);
-    this->sync_grid();
+    const Partial* first = pin_global(first_ + buffer);
+    vendor_grid_sync();
     if constexpr (count != 1) {
       this->for_own_elements(
           [&](u32 i) { this->totals_.give(i, read(first + i * Base::max_blocks, length_)); });

@@ -99,11 +99,14 @@ template <class T, class Combine, class Threads = WholeBlock> class WarpTotals {
  public:
   static constexpr u32 max_givers = 8;
 
-  // By every thread, a block barrier ahead of `give`. Fills the places that have no warp.
-  BL_DEVICE void set_up(u32 rank, u32 warps) {
-    slots_ = pin_shared(slots_);
-    if (is_built_in<Combine> && rank >= warps && rank < max_givers)
-      slots_->values[rank] = filler<T, Combine>();
+  // By every thread, before its first `give`.
+  BL_DEVICE void set_up() { slots_ = pin_shared(slots_); }
+
+  // By the first warp, along with its first `give`. Fills the places that have no warp, for good.
+  BL_DEVICE void fill_beyond(u32 warps) const {
+    const u32 lane = unhoisted(lane_rank());
+    if (is_built_in<Combine> && lane >= warps && lane < max_givers)
+      slots_->values[lane] = filler<T, Combine>();
   }
 
   // By each warp that has a total.
@@ -137,13 +140,13 @@ template <class T, class Combine, u32 count, class Threads> class ElementTotals 
  public:
   static constexpr u32 max_givers = 1;
 
-  BL_DEVICE void set_up(u32, u32) const {}
+  BL_DEVICE void set_up() { slots_ = pin_shared(slots_); }
+  BL_DEVICE void fill_beyond(u32) const {}
   BL_DEVICE void give_nothing(u32) const {}
   BL_DEVICE void give(u32 element, const T& value) const {
     if (lane_rank() == 0) slots_->values[element] = value;
   }
   BL_DEVICE Array<T, count> totals(u32) const { return slots_->values; }
-  BL_DEVICE T element(u32 element) const { return slots_->values[element]; }
 
  private:
   struct alignas(16) Slots { Array<T, count> values; };

@@ -47,18 +47,19 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
     route_.prepare();
   }
 
-  // A round's bookkeeping comes straight after its add, while no poll could succeed.
   BL_DEVICE Array<Bits, 1> combine(const Array<Bits, 1>& mine) {
     if (!rounds_.has_started()) start();
     const u32 round = rounds_.advance();
     fold_.give(mine);
-    threads_.sync();
+    const u32 present = sync_and_count(threads_);
     if (is_first_warp_) {
       const u64 share = u64(u32(fold_.total() >> piece_shift())) << count_bits | 1;
       if (adds_) add<Scope::device>(own_word_, share);
+      require_all_present(threads_, present);
+      await_shards(round);
+    } else {
+      require_all_present(threads_, present);
     }
-    sync_and_require_all(threads_);
-    if (is_first_warp_) await_shards(round);
     threads_.sync();
     const Totals totals = *totals_;
     return {{fold_array<Plus>(totals.of_word)}};
@@ -83,7 +84,7 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
 
     // In sixteenths of a round trip.
     BL_DEVICE u32 pause() const {
-      return blocks <= max_blocks_without_pause ? 0 : 2 + 3 * doublings();
+      return blocks <= max_blocks_without_pause ? 0 : 3 + 2 * doublings();
     }
   };
 
@@ -140,21 +141,21 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
   }
 
   BL_DEVICE void await_shards(u32 round) {
-    rounds_.save(lane_rank() == 0);
-    flip_buffer(own_word_);
     if (pause_ != 0) pause();
     const u32 counted = members_ != 0 ? ~0u >> (32 - count_bits) : 0;
-    u64 seen;
-    for (Poll poll;; poll.failed(goal_, seen)) {
+    u64 seen = load<Scope::device>(watched_);
+    rounds_.save(lane_rank() == 0);
+    u64* kept = &last_seen(round);
+    for (Poll poll; !warp_all((u32(seen ^ goal_) & counted) == 0, warp_size()); count_poll(poll)) {
+      poll.failed(goal_, seen);
       seen = load<Scope::device>(watched_);
-      count_poll(poll);
-      if (warp_all((u32(seen ^ goal_) & counted) == 0, warp_size())) break;
     }
     const Bits total = members_ != 0 ? Bits((seen - goal_) >> count_bits) << piece_shift() : 0;
     if (lane_rank() < max_words) totals_->of_word[lane_rank()] = total;
-    if (members_ != 0) last_seen(round) = seen;
+    if (members_ != 0) *kept = seen;
     goal_ = next_goal_;
     next_goal_ = seen + members_;
+    flip_buffer(own_word_);
     flip_buffer(watched_);
   }
 

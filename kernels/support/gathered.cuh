@@ -148,14 +148,13 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
   // The first round works out who sends and reads what, while it waits for the state.
   BL_DEVICE void start() {
     prepare();
-    const u32 thread = unhoisted(threads_.rank());
     const u32 rank = unhoisted(blocks_.rank()), blocks = unhoisted(blocks_.size());
-    warp_ = uniform(thread / warp_size());
+    warp_ = uniform(unhoisted(threads_.rank()) / warp_size());
     sends_ = lane_sends(has_groups(blocks) ? 1 : copies);
     own_word_ = word_to_send(has_groups(blocks) ? first_group_slot + rank : rank, 0);
     plan_row(rank % copies, senders(blocks));
     fold_.set_up();
-    totals_.set_up(thread, warps());
+    totals_.set_up();
     rounds_.start([&] {
       erase(own_word_, sends_);
       erase(word_to_send(rank, 0), is_leader(blocks) && lane_sends(copies));
@@ -193,9 +192,10 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
 
   // In sixteenths of a round trip. The more words are polled, the more an early poll costs.
   BL_DEVICE u32 pause_sixteenths(u32 blocks) const {
-    if (blocks <= max_blocks_without_pause) return 0;
-    if (has_groups(blocks)) return 24;
-    return least(blocks * count * Slot::size / 40, 12);
+    if (has_groups(blocks)) return 16;
+    const u32 words = blocks * count * Slot::size;
+    if (words <= 160) return 0;  // the bookkeeping is pause enough
+    return words <= 384 ? 2 : 3;
   }
 
   BL_DEVICE void do_duty(u32 round) {
@@ -203,6 +203,7 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
     if (duty_ == find_partition) {
       pause_ = route_.take(pause_sixteenths(blocks));
       watched_ = near(watched_, first_element());
+      if (warp_ == 0) totals_.fill_beyond(warps());
     }
     duty_ = warp_all(is_leader(blocks), warp_size()) ? lead_group : none;
     if (duty_ == none) return;

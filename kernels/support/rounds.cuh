@@ -23,7 +23,8 @@ template <u32 max_blocks> struct RoundsState {
   u32 tally;
 };
 
-// An object calls start() in its first round, and advance() and save() in every round.
+// An object calls start() in its first round, and advance() in every round. It calls save() after
+// its last, or else in every round.
 template <u32 max_blocks, class Threads, class Blocks> class Rounds {
  public:
   using State = RoundsState<max_blocks>;
@@ -37,17 +38,23 @@ template <u32 max_blocks, class Threads, class Blocks> class Rounds {
   // By any thread. Starts the load, and does not wait for it.
   BL_DEVICE void prepare() const {
     if (stage_ != unread) return;
-    saved_ = state_->of_block[blocks_.rank()];
-    stage_ = read;
+    const SavedRound saved = state_->of_block[blocks_.rank()];
+    saved_ = {unhoisted(saved.round), unhoisted(saved.blocks)};  // or the load would sink to its use
+    stage_ = loading;
   }
 
+  BL_DEVICE bool knows_round() const { return stage_ > loading; }
   BL_DEVICE bool has_started() const { return stage_ == started; }
   BL_DEVICE u32 current() const { return saved_.round; }
 
   // By any thread, for a send that may come before `start`.
   BL_DEVICE u32 next() const {
-    prepare();
-    return saved_.blocks == blocks_.size() ? saved_.round + 1 : 1;
+    if (!knows_round()) {
+      prepare();
+      if (saved_.blocks != blocks_.size()) saved_.round = 0;
+      stage_ = sending;
+    }
+    return saved_.round + 1;
   }
 
   // By every thread. If another number of blocks used the state last, each block calls `erase`
@@ -80,7 +87,8 @@ template <u32 max_blocks, class Threads, class Blocks> class Rounds {
   }
 
  private:
-  enum Stage : u32 { unread, read, started };
+  // An object is `sending` from a send that precedes `start`, until `start`.
+  enum Stage : u32 { unread, loading, started, sending };
 
   BL_DEVICE void sync_all(u32 rank, u32 blocks) const {
     threads_.sync();

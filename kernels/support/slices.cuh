@@ -47,7 +47,7 @@ template <class T, u32 slice_length> class VectorCopy {
   // By whole warps.
   BL_DEVICE VectorCopy(T* to, const T* from, u32 slices, u32 thread, u32 threads)
       : to_(reinterpret_cast<Chunk*>(to) + thread),
-        from_(pin_pointer(reinterpret_cast<const Chunk*>(from) + thread)),
+        from_(pin_global(reinterpret_cast<const Chunk*>(from) + thread)),
         left_(pin(slices * slice_length - thread * per_chunk)),
         threads_(threads),
         needs_batches_(slices * slice_length > threads * per_chunk) {}
