@@ -4,6 +4,7 @@
 
 #include "platform.cuh"
 
+// Code that is spliced into another language's kernel cannot make calls, and defines this itself.
 #ifndef BL_OUT_OF_LINE
 #define BL_OUT_OF_LINE __device__ __attribute__((noinline))
 #endif

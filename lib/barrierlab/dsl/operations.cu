@@ -5,6 +5,7 @@
 // Inline PTX cannot declare a function, so a broken rule traps without its message.
 #define NDEBUG
 #define printf(...) void()
+#define BL_OUT_OF_LINE BL_DEVICE
 
 #include "allreduce/tuned.cuh"
 #include "grid/tuned.cuh"
