@@ -7,8 +7,8 @@ extern "C" __global__ void kernel(unsigned* out) {
   __syncthreads();
   if (threadIdx.x == 0) {
     asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], 256;"
-                
-                     ::"l"(out + 64 * blockIdx.x), "r"(unsigned(__cvta_generic_to_shared(tile))) : "memory");
+                 ::"l"(out + 64 * blockIdx.x), "r"(unsigned(__cvta_generic_to_shared(tile)))
+                 : "memory");
     asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;" ::: "memory");
   }
 }

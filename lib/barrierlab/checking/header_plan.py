@@ -246,6 +246,7 @@ def _special(header: Header, small: Sequence[Trial], target: Target) -> Iterator
         if family.blocks_are_devices and blocks == MODELLED_CARD.sm_count:
             launches = [1]  # every PE may signal every other, which takes seconds for each round
         case = Case(large, target, launches)
+        case.helps_mutation = len(launches) > 1  # the slowest cases are left out
         case.least_asked = LONG_RUN if blocks > _FULL_CARD // 2 else 0
         case.least_schedules = _LARGE_PER_LAP if blocks < MODELLED_CARD.sm_count else 1
         yield from [case] * case.least_schedules

@@ -42,8 +42,8 @@ def is_harness(path: Path) -> bool:
 
 def calls(lines: Iterable[executor.SourceLine]) -> list[Line]:
     """The inlined calls that lead to an instruction, innermost first, less our platform's."""
-    found = [(_resolved(file), number) for file, number in lines if number and file != _GLUE]
-    return [line for line in found if _our_folder(line[0]) != "platform"]
+    found = [(_resolved(file), number) for file, number in lines if number]
+    return [line for line in found if _our_folder(line[0]) != "platform" and line[0].name != _GLUE]
 
 
 def label(line: Line) -> str:
