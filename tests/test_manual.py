@@ -45,6 +45,12 @@ def test_it_runs_as_pasted(page, tmp_path, monkeypatch, capsys):
         assert charts and re.search(r"\bpass\b", capsys.readouterr().out)
 
 
+@pytest.mark.gpu
+def test_the_first_page_of_the_manual_measures_on_a_card(tmp_path, monkeypatch):
+    assert paste("use.md", tmp_path, monkeypatch)
+    assert set(bl.load("mine")["device"]) == {bl.find_gpu().name}
+
+
 def test_with_no_gpu_a_sweep_points_to_the_recorded_results(monkeypatch):
     monkeypatch.setattr("barrierlab.run.hardware.probe", lambda: "there is none")
     with pytest.raises(bl.LabError) as refusal:
