@@ -9,6 +9,7 @@
 #pragma once
 
 #include "../grid/cooperative.cuh"
+#include "../platform/pin.cuh"
 #include "../support/slices.cuh"
 
 namespace bl::allgather {
@@ -37,8 +38,7 @@ class Cooperative : public Slices<T, slice_length, block_limit> {
   }
 
   BL_DEVICE void receive(T* vector) {
-    const VectorCopy<T, slice_length> copy(vector, sent(), grid_blocks(), thread_rank(),
-                                           block_threads());
+    const VectorCopy<T, slice_length> copy(vector, sent(), blocks_, thread_, threads_);
     wait(barrier_, 0);
     copy.run();
     sync_block();
@@ -72,6 +72,8 @@ class Cooperative : public Slices<T, slice_length, block_limit> {
 
   State* state_;
   grid::Cooperative barrier_;
+  u32 thread_ = pin(thread_rank()), threads_ = uniform(block_threads());
+  u32 blocks_ = uniform(grid_blocks());
   u32 buffer_ = 0, first_element_ = pin(block_rank() * slice_length);
 };
 

@@ -25,6 +25,7 @@ class Tuned : public Slices<T, slice_length, block_limit> {
   using Base = Slices<T, slice_length, block_limit>;
   using Word = If<sizeof(T) == 2, u32, u64>;
   using Slot = Tagged<T, Word>;
+  using TaggedPiece = Tagged<typename Base::Piece, Word>;
   using Board = SlotBoard<Base::max_pieces * Base::piece_length * sizeof(Slot)>;
 
  public:
@@ -68,27 +69,31 @@ class Tuned : public Slices<T, slice_length, block_limit> {
 
   // Fills `vector`, which is aligned to 16 bytes, and ends with a barrier among the threads.
   BL_DEVICE void receive(T* vector) {
-    if (pieces() <= threads_.size()) fill<1>(vector);
-    else if (pieces() <= 2 * threads_.size()) fill<2>(vector);
-    else if (max_laps == 4 || pieces() <= 4 * threads_.size()) fill<4>(vector);
-    else fill<max_laps>(vector);
+    const u32 threads = threads_.size();
+    if (pieces() <= threads) fill<0, 1>(vector);
+    else if (pieces() <= 2 * threads) fill<1, 2>(vector);
+    else if (pieces() <= 3 * threads) fill<2, 3>(vector);
+    else if (max_laps == 5 || pieces() <= 5 * threads) fill<3, 5>(vector);
+    else fill<5, max_laps>(vector);
     threads_.sync();
   }
 
   // Instead, gives thread t pieces t, t + threads, and so on, which must cover the vector. Those
   // past its end are zeros. A barrier among the threads must come before the next send.
   template <u32 laps> BL_DEVICE void receive(Piece (&mine)[laps]) {
-    const auto received = await_first<laps>([&] {
+    const auto received = await_first<0, laps>([&] {
       if (laps * threads_.size() < pieces()) fail<Rule::pieces_cover>();
     });
     for (u32 lap = 0; lap < laps; ++lap) mine[lap] = received[lap];
   }
 
  private:
-  // The loads that a thread has in flight: enough for the longest vector and 256 threads, up to 8.
-  static constexpr u32 max_laps = Base::max_pieces > 1024 ? 8 : 4;
+  // The most loads that a thread has in flight. A grid often has a few more blocks than a power of
+  // two, and so each count is one more than a power of two.
+  static constexpr u32 max_laps = Base::max_pieces > 5 * 256 ? 9 : 5;
 
   BL_DEVICE u32 pieces() const { return Base::pieces_of(blocks_.size()); }
+  BL_DEVICE static Piece empty_piece() { return from_pieces<Piece>(u64(0)); }
   BL_DEVICE static T filler() { return from_pieces<T>(u64(0)); }
 
   // The last block fills up the last piece.
@@ -114,58 +119,58 @@ class Tuned : public Slices<T, slice_length, block_limit> {
     route_.share();
     threads_.sync();
     pause_ = route_.take(blocks_.size() <= max_blocks_without_pause ? 0 : 6);
+    for (u32 lap = 0; lap < max_laps; ++lap) watched_[lap] = near_piece(lap, rounds_.current() + 1);
   }
 
-  // Waits for a thread's pieces, from number `first` on. Their places are worked out before the
-  // pause, and `meanwhile` is hidden by the first poll.
-  template <u32 laps, class Meanwhile>
-  BL_DEVICE Array<Piece, laps> await_pieces(u32 first, Meanwhile meanwhile) const {
-    using TaggedPiece = Tagged<Piece, Word>;
+  BL_DEVICE u32 piece_index(u32 lap) const { return lap * threads_.size() + threads_.rank(); }
+  BL_DEVICE bool has_piece(u32 lap) const { return piece_index(lap) < pieces(); }
+
+  BL_DEVICE const TaggedPiece* near_piece(u32 lap, u32 round) const {
+    unsigned char* slot = board_->at(unhoisted(piece_index(lap)) * sizeof(TaggedPiece), round);
+    return reinterpret_cast<TaggedPiece*>(in_partition(slot, route_.near_partition_of(slot)));
+  }
+
+  // Waits for a thread's first `laps` pieces. Every thread has the first `full_laps` of them.
+  // The rest of the round's work, and `meanwhile`, are hidden by the first poll.
+  template <u32 full_laps, u32 laps, class Meanwhile>
+  BL_DEVICE Array<Piece, laps> await_first(Meanwhile meanwhile) {
     const u32 round = rounds_.current();
-    const unsigned char* board = board_->at(0, round);
-    u32 distances[laps];
-#pragma unroll
-    for (u32 lap = 0; lap < laps; ++lap) {
-      const u32 distance = Board::distance((first + lap * threads_.size()) * sizeof(TaggedPiece));
-      const u32 partition = route_.near_partition_of(board + distance);
-      distances[lap] = unhoisted(distance + partition * l2_page_bytes);
-    }
     const auto slot_of = [&](u32 lap) {
-      return reinterpret_cast<const TaggedPiece*>(board + distances[lap]);
+      return lap < max_laps ? watched_[lap] : near_piece(lap, round);
     };
-    const auto wants = [&](u32 lap) { return first + lap * threads_.size() < pieces(); };
+    const auto wants = [&](u32 lap) { return i32(lap) < i32(full_laps) || has_piece(lap); };
     if (pause_ != 0)
       while (cycles() - flipped_at_ < pause_) {}
     Arrivals<Piece, laps, Word> arrivals;
-    arrivals.poll(round, slot_of, wants, from_pieces<Piece>(u64(0)));
+    arrivals.poll(round, slot_of, wants, empty_piece());
+    rounds_.save();
     meanwhile();
-    return arrivals.await(round, slot_of);
+    const auto received = arrivals.await(round, slot_of);
+    for (const TaggedPiece*& slot : watched_) flip_buffer(slot);
+    return received;
   }
 
-  template <u32 laps, class Meanwhile>
-  BL_DEVICE Array<Piece, laps> await_first(Meanwhile meanwhile) const {
-    return await_pieces<laps>(laps <= 2 ? threads_.rank() : unhoisted(threads_.rank()), [&] {
-      rounds_.save();
-      meanwhile();
-    });
-  }
-
-  template <u32 laps> BL_DEVICE void put_batch(T* vector, u32 first, Array<Piece, laps> got) const {
+  template <u32 full_laps, u32 laps>
+  BL_DEVICE void put_pieces(T* vector, u32 first_lap, const Array<Piece, laps>& received) const {
 #pragma unroll
     for (u32 lap = 0; lap < laps; ++lap) {
-      const u32 index = first + lap * threads_.size();
-      if (index < pieces()) Base::put(vector, blocks_.size(), index, got[lap]);
+      if (i32(lap) < i32(full_laps) || has_piece(first_lap + lap))
+        Base::put(vector, blocks_.size(), piece_index(first_lap + lap), received[lap]);
     }
   }
 
-  template <u32 laps> BL_DEVICE void fill(T* vector) {
+  template <u32 full_laps, u32 laps> BL_DEVICE void fill(T* vector) {
     // After this barrier, nobody still reads the last round's vector.
-    put_batch(vector, threads_.rank(), await_first<laps>([&] { sync_and_require_all(threads_); }));
+    const auto sync = [&] { sync_and_require_all(threads_); };
+    put_pieces<full_laps>(vector, 0, await_first<full_laps, laps>(sync));
     if constexpr (laps == max_laps) {
 #pragma unroll 1
-      for (u32 done = laps * threads_.size(); done < pieces(); done += laps * threads_.size()) {
-        const u32 first = unhoisted(done + threads_.rank());
-        put_batch(vector, first, await_pieces<laps>(first, [] {}));
+      for (u32 done = laps; done * threads_.size() < pieces(); done += 4) {
+        const u32 round = rounds_.current();
+        const auto slot_of = [&](u32 lap) { return near_piece(done + lap, round); };
+        const auto wants = [&](u32 lap) { return has_piece(done + lap); };
+        Arrivals<Piece, 4, Word> arrivals;
+        put_pieces<0>(vector, done, arrivals.poll_and_await(round, slot_of, wants, empty_piece()));
       }
     }
   }
@@ -175,6 +180,7 @@ class Tuned : public Slices<T, slice_length, block_limit> {
   Blocks blocks_;
   Rounds<block_limit, Threads, Blocks> rounds_;
   PollRoute<Threads> route_;
+  const TaggedPiece* watched_[max_laps] = {};  // in this round's buffer
   u32 flipped_at_ = 0, pause_ = 0;
 };
 

@@ -1,7 +1,6 @@
 // What the all-gathers share: a vector of one slice per block, which threads take in pieces.
 #pragma once
 
-#include "../platform/pin.cuh"
 #include "values.cuh"
 
 namespace bl {
@@ -41,51 +40,51 @@ template <class T, u32 elements_per_block, u32 block_limit> struct Slices {
 };
 
 // A thread's share of copying a vector of slices, between places that are aligned to 16 bytes.
-// It is planned before the vector is ready, so that only loads and stores remain.
+// The source is padded to a multiple of that, but the destination may end anywhere.
 template <class T, u32 slice_length> class VectorCopy {
  public:
-  // By whole warps.
   BL_DEVICE VectorCopy(T* to, const T* from, u32 slices, u32 thread, u32 threads)
-      : to_(reinterpret_cast<Chunk*>(to) + thread),
-        from_(pin_global(reinterpret_cast<const Chunk*>(from) + thread)),
-        left_(pin(slices * slice_length - thread * per_chunk)),
-        threads_(threads),
-        needs_batches_(slices * slice_length > threads * per_chunk) {}
+      : to_(reinterpret_cast<Chunk*>(to)),
+        from_(reinterpret_cast<const Chunk*>(from)),
+        length_(slices * slice_length),
+        chunks_(divide_up(length_, per_chunk)),
+        thread_(thread),
+        threads_(threads) {}
 
   BL_DEVICE void run() const {
-    if (!needs_batches_) return copy<1>(0);
+    if (chunks_ <= threads_) return copy<1>(thread_);
+    if (chunks_ <= 3 * threads_) return copy<3>(thread_);
+    copy<5>(thread_);
 #pragma unroll 1
-    for (u32 first = 0; i32(first * per_chunk) < left_; first += 4 * threads_) copy<4>(first);
+    for (u32 done = 5 * threads_; done < chunks_; done += 4 * threads_) copy<4>(done + thread_);
   }
 
  private:
   static constexpr u32 per_chunk = 16 / sizeof(T);
   struct alignas(16) Chunk { T elements[per_chunk]; };
 
-  // The source is padded to whole chunks, but the destination may end inside one.
+  // No load is conditional, and the last is used first, so that ptxas keeps them all in flight.
   template <u32 laps> BL_DEVICE void copy(u32 first) const {
-    const auto left_at = [&](u32 lap) { return left_ - i32((first + lap * threads_) * per_chunk); };
     Chunk chunks[laps];
 #pragma unroll
     for (u32 lap = 0; lap < laps; ++lap)
-      if (left_at(lap) > 0) chunks[lap] = from_[first + lap * threads_];
+      chunks[lap] = from_[least(first + lap * threads_, chunks_ - 1)];
 #pragma unroll
-    for (u32 lap = 0; lap < laps; ++lap) {
-      Chunk& to = to_[first + lap * threads_];
-      if (left_at(lap) >= i32(per_chunk)) {
-        to = chunks[lap];
-      } else if constexpr (slice_length % per_chunk != 0) {
-        for (u32 i = 0; i < per_chunk; ++i)
-          if (i32(i) < left_at(lap)) to.elements[i] = chunks[lap].elements[i];
-      }
+    for (u32 lap = laps; lap-- != 0;) put(first + lap * threads_, chunks[lap]);
+  }
+
+  BL_DEVICE void put(u32 index, const Chunk& chunk) const {
+    if (index < length_ / per_chunk) {
+      to_[index] = chunk;
+    } else if constexpr (slice_length % per_chunk != 0) {
+      for (u32 i = 0; i < per_chunk; ++i)
+        if (index * per_chunk + i < length_) to_[index].elements[i] = chunk.elements[i];
     }
   }
 
   Chunk* to_;
   const Chunk* from_;
-  i32 left_;
-  u32 threads_;
-  bool needs_batches_;
+  u32 length_, chunks_, thread_, threads_;
 };
 
 }  // namespace bl
