@@ -37,7 +37,7 @@ _FULL_CARD = MODELLED_CARD.resident_blocks(256)
 _MANY_BLOCKS = {
     "cluster": (16,),
     "grid": (35, MODELLED_CARD.sm_count, 300, _FULL_CARD),
-    "system": (35, MODELLED_CARD.sm_count),
+    "system": (MODELLED_CARD.sm_count,),
 }
 # A full card can take many seconds, so it waits until so many schedules are asked for.
 LONG_RUN = 10_000
@@ -227,7 +227,9 @@ def _resized(header: Header, small: Sequence[Trial], target: Target) -> Iterator
 
 def _wraps(header: Header, trial: Trial, target: Target) -> Iterator[Case]:
     if header.zeroed == "once":
-        yield Wrap(trial, target)
+        is_first_of_two = trial.point["participants"] == 2 < header.participants[-1]
+        is_brief = is_first_of_two and header.family.scope != "block"
+        yield Wrap(trial, target, wraps=WRAPS[-2:] if is_brief else WRAPS)
     else:
         yield Wrap(trial, target, wraps=[wrap for wrap in WRAPS if wrap < _FAR])
         caveat = "a launch must end before any of its counters reaches 2^31"

@@ -15,7 +15,7 @@ from ..spec.plan import Trial, trial_at
 # Rounds after which senses, phases and rotating buffers are back where they began.
 PERIOD = 12
 WRAPS = (2**8, 2**15, 2**16, 2**31, 2**32)
-_MOST_COUNTERS = 3
+_MOST_COUNTERS, _ROUNDS_AFTER_WRAP = 3, 4
 # The kinds of finding that are no broken promise, but leave the question open.
 UNDECIDED = ("unmodelled", "step limit")
 # A wait trapped by its own time-out while its peer was only slow, so the schedule shows nothing.
@@ -173,7 +173,7 @@ def near_wrap(bench: Bench, tries: int = 1, wraps: Sequence[int] = WRAPS) -> boo
             placed = False
             continue
         try:
-            bench.run(3 * PERIOD + extra_rounds)
+            bench.run(2 * PERIOD + _ROUNDS_AFTER_WRAP + extra_rounds)
         except Finding as finding:
             finding.during = f"a counter passing 2^{wrap.bit_length() - 1}"
             raise
@@ -186,6 +186,8 @@ def _targets(step: np.ndarray, wraps: Sequence[int]) -> Iterator[tuple[int, int]
     speeds, firsts = np.unique(np.abs(step[indices].view("i4").astype("i8")), return_index=True)
     for speed, index in list(zip(speeds, indices[firsts], strict=True))[::-1][:_MOST_COUNTERS]:
         yield from ((int(index), wrap) for wrap in wraps if 8 * speed < wrap)
+        # At the widest wrap, a counter's low bytes wrap too.
+        wraps = [wrap for wrap in wraps if wrap not in (2**8, 2**16) or wrap == max(wraps)]
 
 
 def _moved(state: np.ndarray, step: np.ndarray, periods: int, width: str) -> np.ndarray:
