@@ -42,7 +42,7 @@ class MirroredBarrier {
   BL_DEVICE void signal(bool waits_next) {
     threads_.sync();  // one warp signals for the block, once all of it has written
     if (!signals_) return;
-    tallies_.prefetch();
+    tallies_.load_round();
     if (orders_memory) fence<Scope::device, Order::release>();  // writes land before the arrival
     tallies_.arrive(waits_next);
   }

@@ -1,6 +1,6 @@
-// The tallies of a grid barrier, as a block's first warp sees them.
+// The counters of a grid barrier, as a block's first warp sees them. tally.cuh has their format.
 //
-// Every tally stands in both L2 partitions: a block adds to both, and polls the near one. In a
+// Every counter stands in both L2 partitions: a block adds to both, and polls the near one. In a
 // large grid it adds to every copy of its own shard, and polls one copy of every shard, a lane for
 // each. Lane 0 polls the block's own shard.
 #pragma once
@@ -12,7 +12,7 @@
 
 namespace bl {
 
-// A page for each tally, because one page reaches only a few of the L2's slices.
+// A page for each counter, because one page reaches only a few of the L2's slices.
 using TallyPages = MirroredMemory<11 * l2_page_bytes>;
 
 template <class Layout, bool fenced> class MirroredTallies {
@@ -31,7 +31,7 @@ template <class Layout, bool fenced> class MirroredTallies {
 
   // Starts to read the round. Before a fence that is free, since the loads travel with it, so it is
   // done every time. Without one it costs a round trip, and the round is otherwise counted.
-  BL_DEVICE void prefetch() {
+  BL_DEVICE void load_round() {
     if (!reads_round()) return;
     // The loads must end before the arrival can end the round. A fence sees to that, or they do.
     constexpr Order order = fenced ? Order::relaxed : Order::acquire;
@@ -41,16 +41,16 @@ template <class Layout, bool fenced> class MirroredTallies {
     finish_poll<Scope::device, order>();
   }
 
-  // A poll that leaves before the arrivals have landed costs a round trip, and slows them. So a
-  // block that polls next `pauses` first, unless reading its route has taken that long anyway.
-  BL_DEVICE void arrive(bool pauses) {
+  // A poll that leaves before the arrivals have landed costs a round trip, and slows them. So if
+  // the caller polls next, it pauses first, unless finding the near partition has taken that long.
+  BL_DEVICE void arrive(bool polls_next) {
     add_to_both(near_);
     if (layout_.copied()) add_to_both(on_page(page() ^ 1));
     if (reads_round()) goal_ = start_of_round();
-    if (needs_route_) find_route();
-    else if (pauses && layout_.pause_quarters() != 0) pause();
+    if (needs_partition_) find_near_partition();
+    else if (polls_next && layout_.pause_quarters() != 0) pause();
     goal_ += tally::round;
-    if (warp_all(probes_are_due(), warp_size())) needs_route_ = true;
+    if (warp_all(probes_are_due(), warp_size())) needs_partition_ = true;
   }
 
   template <Order order> BL_DEVICE void wait() {
@@ -59,8 +59,8 @@ template <class Layout, bool fenced> class MirroredTallies {
   }
 
  private:
-  // Page n has its tally on line n, then lines to probe, then its routes. A shard's two copies are
-  // on neighbouring pages.
+  // Page n has its counter on line n, then lines to probe, then what the probes found. A shard's two
+  // copies are on neighbouring pages.
   static constexpr u32 line_words = l2_line_bytes / sizeof(u32);
   static constexpr u32 tally_stride = TallyPages::pair_bytes / sizeof(u32) + line_words;
   static constexpr u32 probe_lines = 8, max_shards = 4;
@@ -91,26 +91,27 @@ template <class Layout, bool fenced> class MirroredTallies {
     for (const u32 start = cycles(); !warp_all(cycles() - start >= pause_cycles_, warp_size());) {}
   }
 
-  // Rare probes mend a route that was timed beside heavy traffic.
+  // Rare probes correct a near partition that was timed beside heavy traffic.
   BL_DEVICE bool probes_are_due() const {
     return l2_partitions == 2 && goal_ / tally::round % rounds_between_probes < max_shards;
   }
 
-  BL_DEVICE bool reads_round() const { return fenced || needs_route_; }
+  BL_DEVICE bool reads_round() const { return fenced || needs_partition_; }
 
-  // The block's own shard cannot end this round without it, and one partition has ended the last.
+  // The round cannot end without this block, and at least one partition's counter has ended the
+  // round before. So the later of the two names the current round.
   BL_DEVICE u32 start_of_round() const {
     const bool far_is_ahead = l2_partitions == 2 && Reached{}(far_goal_, goal_);
     return uniform(tally::round_start(far_is_ahead ? far_goal_ : goal_));
   }
 
   // Runs while no poll could succeed yet.
-  BL_DEVICE void find_route() {
+  BL_DEVICE void find_near_partition() {
     L2Route route = probe().route();
     if (!route.settled() || probes_are_due()) route = refined(route);
     near_ = in_partition(in_first_partition(near_), route.near_partition());
     pause_cycles_ = route.far_cycles() * layout_.pause_quarters() / 4;
-    needs_route_ = !warp_all(route.settled(), warp_size());
+    needs_partition_ = !warp_all(route.settled(), warp_size());
   }
 
   // Shards take turns, because a warp's lanes cannot be timed apart. So do SMs, and few lanes take
@@ -138,9 +139,9 @@ template <class Layout, bool fenced> class MirroredTallies {
   Layout layout_;
   u32* near_;  // the tally that this lane polls
   u32 share_;  // 0 except in lane 0
-  u32 goal_ = 0, far_goal_ = 0;  // `prefetch` loads both, and `arrive` keeps the later
+  u32 goal_ = 0, far_goal_ = 0;  // `load_round` loads both, and `arrive` keeps the later
   u32 pause_cycles_ = 0;
-  bool needs_route_ = true;
+  bool needs_partition_ = true;
 };
 
 }  // namespace bl
