@@ -16,7 +16,7 @@ template <class Way, class Slice> struct Softmax {
     alignas(16) __shared__ Partial partials[Slice::blocks];
     Gather gather(static_cast<State*>(logits.state));
     gather.prepare();  // The state's loads travel with those of the input.
-    if (logits.length == 0) return;  // The branch keeps ptxas from putting those loads off.
+    sync_warp();  // It orders memory, so the compiler cannot put those loads off.
     const Slice slice(logits);
     slice.summarise([&](Partial partial) { gather.send(0, partial); });
     gather.flip();
