@@ -167,6 +167,26 @@ def test_a_kernel_is_chosen_by_any_of_its_names(saved):
         assert [array[0] for array in found.arrays.values()] == [value]
 
 
+def test_host_code_in_an_included_file_is_named_with_a_remedy(saved, command):
+    saved('inline void fail() { fprintf(stderr, "no"); }', "common.h")
+    status, output = command(saved('#include "common.h"\n' + WAIT_FOR_ALL), "--grid 1 --block 1")
+    assert status == 2 and "common.h(1)" in output and "__CUDACC_RTC__" in output
+
+
+@pytest.mark.parametrize(
+    ("header", "value"),
+    [
+        ("float.h", "FLT_EPSILON"),
+        ("climits", "INT_MAX"),
+        ("math.h", "INFINITY"),
+        ("algorithm", "std::max(1, 2)"),
+    ],
+)
+def test_standard_headers_serve_device_code(saved, header, value):
+    path = saved(f"#include <{header}>\n__global__ void k(float* x) {{ *x = {value}; }}")
+    assert bl.check_kernel(path, np.zeros(1, "f4"), grid=1, block=1, schedules=1).arrays["x"] > 0
+
+
 def test_a_state_parameter_gets_a_zeroed_state(saved):
     text = """#include "grid/counter.cuh"
     #include "host/state_of.cuh"

@@ -5,7 +5,10 @@
 #include <cstdio>
 #include <cuda_runtime.h>
 #include <iostream>
+#include <thrust/device_vector.h>
 #include <vector>
+
+using namespace std;
 
 #define CHECK(call) \
   if ((call) != cudaSuccess) { std::cerr << "failed: " #call << '\n'; exit(1); }

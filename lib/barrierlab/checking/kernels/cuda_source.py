@@ -1,5 +1,6 @@
 """From a .cu file as people write it, host code and all, to the PTX of one kernel."""
 
+import math
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -39,28 +40,40 @@ AS_NVCC_DOES = "".join(
         ("cudaGridDependencySynchronize", "wait"),
     )
 )
+_MATH_MACROS = "".join(
+    f"#ifndef {name}\n#define {name} {value}\n#endif\n"
+    for name, value in (
+        ("INFINITY", "__int_as_float(0x7f800000)"),
+        ("NAN", "__int_as_float(0x7fffffff)"),
+        ("M_PI", math.pi),
+    )
+)
 _MOST_ATTEMPTS = 6
 # NVRTC has no standard library. libcu++ has these for device code, and the rest serve host code.
 _FROM_LIBCUDACXX = "array cassert cfloat climits cmath cstddef limits tuple type_traits utility"
+_AS_STD = "#include <cuda/std/cstddef>\nnamespace std { using namespace cuda::std; }\n"
 _FOR_THE_HOST = (
     "algorithm atomic chrono cstdlib cstring ctime cuda.h cuda_profiler_api.h cuda_runtime_api.h "
     "device_launch_parameters.h fstream functional inttypes.h iomanip iostream map memory mutex "
     "numeric random set sstream stdbool.h stdexcept stdlib.h string string.h thread time.h "
-    "unistd.h unordered_map vector"
+    "unistd.h unordered_map vector bits/stdc++.h sys/time.h thrust/device_vector.h "
+    "thrust/host_vector.h"
 )
 
 
 def _standard_headers() -> Path:
     """A folder of stand-ins."""
-    texts = dict.fromkeys(_FOR_THE_HOST.split(), "")
+    texts = dict.fromkeys(
+        _FOR_THE_HOST.split(), "namespace std { using ::size_t, ::min, ::max; }\n"
+    )
     for name in _FROM_LIBCUDACXX.split():
-        text = f"#include <cuda/std/{name}>\nnamespace std {{ using namespace cuda::std; }}\n"
+        text = f"#include <cuda/std/{name}>\n{_AS_STD}"
         texts |= dict.fromkeys([name, f"{name[1:]}.h"] if name[0] == "c" else [name], text)
     texts["cassert"] = texts["assert.h"] = texts["math.h"] = ""  # NVRTC declares these by itself
     folder = cache_dir() / digest(map(repr, texts.items()))
-    folder.mkdir(exist_ok=True)
     for name, text in texts.items():
         if not (folder / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             replace_file(folder / name, text.encode())
     return folder
 
@@ -132,8 +145,9 @@ class CudaSource:
         untyped, row = ptx_parameters(ptx, entry), struct_dtype(_SIGNATURE, "Parameter")
         initial = "".join(re.findall(r"\.b8 bl_signature\[\d+\] = {(.*?)}", ptx))
         table = bytes(map(int, re.findall(r"\d+", initial))).ljust(1 << 16, b"\0")
-        if len(names) != len(untyped) or len({*names} - {""}) != len(names):
-            names = [each.name for each in untyped]
+        names = names if len(names) == len(untyped) else [""] * len(untyped)
+        is_own = [name and names.count(name) == 1 for name in names]
+        names = [names[i] if is_own[i] else each.name for i, each in enumerate(untyped)]
         parameters = []
         for name, each in zip(names, np.frombuffer(table, row, len(names), 8), strict=True):
             kind, size, is_pointer = chr(each["kind"]), int(each["bytes"]), bool(each["by_address"])
@@ -150,7 +164,7 @@ class CudaSource:
         quoted = str(self.path).replace("\\", "\\\\").replace('"', '\\"')
         earlier = ""
         for _ in range(_MOST_ATTEMPTS):
-            text = f'{AS_NVCC_DOES}#line 1 "{quoted}"\n{self._text}\n{tail}'
+            text = f'{AS_NVCC_DOES}{_MATH_MACROS}#line 1 "{quoted}"\n{self._text}\n{tail}'
             try:
                 return compile_ptx(Program(text, (self.path,), self._options), arch)
             except CompileError as error:
