@@ -202,7 +202,7 @@ def test_another_card_joins_and_its_name_stays_text(lab, monkeypatch):
     assert "built from recorded results" in pages["index"]
     assert 'href="study-second-other-b-x-y-z.html"' in pages["study-second"]
     assert "not recorded on Other" in pages["study-second-other-b-x-y-z"]
-    assert "no results for these studies: The second study" in pages["index-other-b-x-y-z"]
+    assert "no results for these studies: “The second study”" in pages["index-other-b-x-y-z"]
     assert set(bl.load(lab / "site/data/study-first-other-b-x-y-z-1.csv")["participants"]) == {3, 5}
     html = MarkdownIt().render(readme.markdown(Advice(study.card, {"first": bl.load(study.path)})))
     assert "Other &lt;b&gt;*x*[y](z)|" in html

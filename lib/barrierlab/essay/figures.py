@@ -35,7 +35,10 @@ def figure(
     **options: Any,
 ) -> None:
     """Shows `bl.plot` of a table or a comparison, and its caption. With no times, it says why."""
-    table = disqualify(table)
+    table = disqualify(table).copy()
+    # pandas copies a table's metadata deeply at every step, and a figure needs little of it.
+    metadata = table.attrs.get("metadata", {})
+    table.attrs = {"metadata": {key: metadata[key] for key in {"date", "figures"} & {*metadata}}}
     if y not in table or table[y].isna().all():
         publish(" ".join([f"**{title}:** nothing was timed.", *untimed(table)]))
         return

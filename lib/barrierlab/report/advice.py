@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -28,14 +29,22 @@ SITUATIONS = (WITH_DATA, SHORT_LAUNCH, BARE)
 
 @dataclass(frozen=True)
 class Cost:
-    """A primitive's row at one point, and its comparisons with its baseline and fastest rival."""
+    """A primitive's row at one point of a sweep, and how it compares there."""
 
     row: Row
-    against: list[Row]
-    # Against the fastest kernel boundary, if one was timed beside it.
-    against_boundary: list[Row]
-    # Every contender's rows at that point of the same sweep.
-    beside: pd.DataFrame
+    sweep: pd.DataFrame
+
+    @cached_property
+    def beside(self) -> pd.DataFrame:
+        return _beside(self.row, self.sweep)
+
+    @cached_property
+    def against(self) -> list[Row]:
+        return _against_rivals(shipped()[self.row["barrier"]], self.beside)
+
+    @cached_property
+    def against_boundary(self) -> list[Row]:
+        return _against_boundary(shipped()[self.row["barrier"]], self.beside)
 
     @property
     def rounds(self) -> int | None:
@@ -109,13 +118,14 @@ class Advice:
             (header, costs)
             for header in own
             if header.name == family.baseline or not header.needs
-            if (costs := self._costs(header, size)) and _is_worthy(header, costs)
+            if (costs := self._costs(header, size))
         ]
+        candidates.sort(key=lambda each: _preference(*each))
         levels = [[orders] for orders in reversed(ORDERS)]
         stronger: dict[str, Cost] = {}
         for level in levels if family.has_choice_of_ordering else [list(ORDERS)]:
-            if at_level := [each for each in candidates if each[0].orders in level]:
-                header, costs = min(at_level, key=lambda each: _preference(*each))
+            worthy = (each for each in candidates if each[0].orders in level and _is_worthy(*each))
+            for header, costs in islice(worthy, 1):
                 if _gains(costs, stronger):
                     stronger = costs
                     yield Recommendation(job, header, size, costs, *self._losses(header, wanted))
@@ -142,10 +152,9 @@ class Advice:
         costs: dict[str, Cost] = {}
         for row, sweep in sorted(at_size, key=distance):
             if (situation := _situation(row, header)) and situation not in costs:
-                beside = _beside(row, sweep)
-                if baseline in {*beside["barrier"]}:
-                    against = _against_rivals(header, beside), _against_boundary(header, beside)
-                    costs[situation] = Cost(row, *against, beside)
+                cost = Cost(row, sweep)
+                if baseline in {*cost.beside["barrier"]}:
+                    costs[situation] = cost
         return costs if costs.keys() - {SHORT_LAUNCH} else {}
 
     def _job_size(self, family: Family, row: Row) -> int:

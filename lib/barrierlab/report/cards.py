@@ -42,8 +42,10 @@ def fill(page: Page, cards: list[Advice], lacks: Mapping[str, str]) -> None:
         figure = grouped_dots(dots, "median_ns", looks, "One round, card by card", {})
         page.add_drawn(figure, "\n\n".join(_differences(rounds, cards)))
         caption = "Latency per round (ns), with data wherever every card was timed with it."
-        columns = {"job": "Job", "barrier": "Primitive", "conditions": "Timed"}
-        page.add_table(table_markdown(rounds, caption, columns, across="device"))
+        columns = {"conditions": "Primitive, and how it was timed"}
+        page.add_table(
+            table_markdown(rounds, caption, columns, across="device", markdown=["conditions"])
+        )
     works = pd.DataFrame(row for advice in cards for row in applications_of(advice))
     if len(works):
         page.add_markdown("## The applications")
@@ -84,7 +86,11 @@ def _rounds(cards: list[Advice]) -> Iterator[dict[str, Any]]:
             sizes = span(each.size for each in by_card.values())
             timed = f"{sizes} {by_card[card].header.family.participants_are}, {conditions(cost)}"
             group = f"{job}\n{barrier}: {timed}".replace(", per round", "")
-            yield cost.row | {"device": card, "job": job, "conditions": timed, "group": group}
+            yield cost.row | {
+                "device": card,
+                "conditions": f"{code(barrier)}, {timed}",
+                "group": group,
+            }
 
 
 def _differences(rounds: pd.DataFrame, cards: list[Advice]) -> Iterator[str]:
@@ -104,7 +110,7 @@ def _differences(rounds: pd.DataFrame, cards: list[Advice]) -> Iterator[str]:
         if rows.empty:
             yield f"{as_text(other)} and {as_text(first)} have no recommendation in common."
             continue
-        yield f"{as_text(other)} against {as_text(first)}, where both have the same advice:"
+        yield f"{as_text(other)} against {as_text(first)}, for the recommendations that they share:"
         if level := (~rows["verdict"].isin(["faster", "slower"])).sum():
             yield f"- It is within the noise for {level} of the {len(rows)}."
         for verdict in ("faster", "slower"):
@@ -116,4 +122,4 @@ def _differences(rounds: pd.DataFrame, cards: list[Advice]) -> Iterator[str]:
         if differing:
             yield f"- The advice differs for: {as_text('; '.join(differing))}."
         else:
-            yield "- Wherever both have results, the advice is the same."
+            yield "- For every job that both have results for, the advice is the same."

@@ -205,12 +205,14 @@ class Page:
 
 
 def _compact(svg: str) -> str:
-    """Without indentation, nor digits finer than a hundredth of a point."""
+    """Without indentation, unused names, fallback fonts, or digits finer than 0.01 points."""
 
-    def rounded(tag: re.Match[str]) -> str:
-        return re.sub(r"([1-9]\d*\.\d\d)\d+", r"\1", " ".join(tag[0].split()))
+    def shortened(match: re.Match[str]) -> str:
+        tag = re.sub(r"([1-9]\d*\.\d\d)\d+", r"\1", " ".join(match[0].split()))
+        tag = re.sub(r"'DejaVu Sans', [^;\"]*sans-serif", "'DejaVu Sans',Verdana,sans-serif", tag)
+        return re.sub(r' transform="rotate\(-0 [^"]*"| id="[a-z][\w.]*_\d+"', "", tag)
 
-    return re.sub(r"<(?:path|use|text|rect)\b[^>]*>", rounded, re.sub(r">\n\s*<", "><", svg))
+    return re.sub(r"<(?:g|path|use|text|rect)\b[^>]*>", shortened, re.sub(r">\n\s*<", "><", svg))
 
 
 def _without_row_numbers(html: str) -> str:

@@ -18,7 +18,7 @@ def sweeps(tables: Iterable[pd.DataFrame]) -> list[pd.DataFrame]:
         sections = table.groupby("section") if "section" in table else [("", table)]
         for name, rows in sections:
             if name not in others:
-                found.append(rows[[c for c in rows if c == "median_ns" or rows[c].notna().any()]])
+                found.append(rows.loc[:, rows.notna().any() | (rows.columns == "median_ns")])
     return found
 
 

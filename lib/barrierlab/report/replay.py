@@ -3,6 +3,7 @@
 Starting papermill and a kernel takes longer than most studies take to replay.
 """
 
+import gc
 import io
 import json
 import multiprocessing
@@ -27,6 +28,10 @@ from ..spec.errors import LabError
 from .notebooks import KERNEL_SETTINGS, Notebook, failure
 
 _PRINTED = "stream/stdout"
+_PRELOADED = (
+    *("barrierlab.essay", "barrierlab.study", "barrierlab.headers.listing"),
+    *("IPython.core.completer", "IPython.core.magics", "matplotlib.backends.backend_svg"),
+)
 
 
 class _ResultAsOutput(DisplayHook):
@@ -53,7 +58,7 @@ class _Shell(InteractiveShell):
 def replay(notebook: Path, parameters: Mapping[str, object]) -> Notebook:
     """The notebook with its outputs, as `execute` would give it."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__, "barrierlab.essay", "barrierlab.headers.listing"])
+    context.set_forkserver_preload([__name__, *_PRELOADED])
     with ProcessPoolExecutor(1, context) as process:
         try:
             return process.submit(_run, notebook, parameters, dict(os.environ)).result()
@@ -62,6 +67,7 @@ def replay(notebook: Path, parameters: Mapping[str, object]) -> Notebook:
 
 
 def _run(path: Path, parameters: Mapping[str, object], environment: Mapping[str, str]) -> Notebook:
+    gc.freeze()  # or each collection would walk, and so copy, all that was preloaded
     notebook: Notebook = json.loads(path.read_bytes())
     # `Study` reads papermill's opening comment, to refuse a parameter that the notebook lacks.
     given = "# Parameters\n" + "".join(f"{k} = {value!r}\n" for k, value in parameters.items())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from .. import style
-from ..essay import name, span, speed
+from ..essay import listed, name, span, speed
 from ..essay.phrases import times
 from ..spec.card import cuda_target
 from ..spec.catalogue import Header
@@ -130,7 +130,7 @@ def winners(advised: Recommendation, most: int = 3) -> Iterator[str]:
 def lacking(missing_studies: list[str], jobs: list[str]) -> str:
     """What a card has no results for."""
     parts = [
-        f"It has no results for {what}: {style.as_text('; '.join(items))}."
+        f"It has no results for {what}: {listed(f'“{style.as_text(item)}”' for item in items)}."
         for what, items in (("these studies", missing_studies), ("these jobs", jobs))
         if items
     ]
