@@ -65,6 +65,7 @@ class Tuned : public Slices<T, slice_length, block_limit> {
     threads_.sync();
     flipped_at_ = cycles();
     rounds_.advance();
+    rounds_.save();
   }
 
   // Fills `vector`, which is aligned to 16 bytes, and ends with a barrier among the threads.
@@ -131,7 +132,7 @@ class Tuned : public Slices<T, slice_length, block_limit> {
   }
 
   // Waits for a thread's first `laps` pieces. Every thread has the first `full_laps` of them.
-  // The rest of the round's work, and `meanwhile`, are hidden by the first poll.
+  // `meanwhile` is hidden by the first poll.
   template <u32 full_laps, u32 laps, class Meanwhile>
   BL_DEVICE Array<Piece, laps> await_first(Meanwhile meanwhile) {
     const u32 round = rounds_.current();
@@ -143,7 +144,6 @@ class Tuned : public Slices<T, slice_length, block_limit> {
       while (cycles() - flipped_at_ < pause_) {}
     Arrivals<Piece, laps, Word> arrivals;
     arrivals.poll(round, slot_of, wants, empty_piece());
-    rounds_.save();
     meanwhile();
     const auto received = arrivals.await(round, slot_of);
     for (const TaggedPiece*& slot : watched_) flip_buffer(slot);

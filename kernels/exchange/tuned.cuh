@@ -7,6 +7,7 @@
 // tunables: payload_bytes=4
 #pragma once
 
+#include "../platform/dependent_launch.cuh"
 #include "../support/halo.cuh"
 #include "../support/rounds.cuh"
 #include "../support/tagged.cuh"
@@ -35,35 +36,31 @@ class Tuned {
     RoundsState<max_blocks> rounds;
   };
 
+  // Sends and flips may stand in divergent code, so it is the constructor that reads the round.
+  // Under dependent launch it therefore waits for the previous kernel.
   BL_DEVICE explicit Tuned(State* state, Threads threads = {}, Blocks blocks = {})
-      : threads_(threads),
-        rounds_(&state->rounds, threads, blocks),
+      : rounds_(&state->rounds, threads, blocks),
         inboxes_(pin_global(state->inboxes[blocks.rank()])),
         before_(pin_global(state->inboxes[block_before(blocks)])),
         after_(pin_global(state->inboxes[block_after(blocks)])) {
-    threads_.sync();  // an earlier object in this launch has stored its last round
+    if (threads.rank() >= threads.size()) return;  // a warp outside the group
+    wait_for_any_prior_grid();
+    threads.sync();  // an earlier object in this launch has stored its last round
+    rounds_.start([&] { erase_old_sends(threads); });
+    threads.sync();  // every thread has read it before this object can store another
   }
 
   BL_DEVICE ~Tuned() {
     if (rounds_.has_started()) rounds_.save();
   }
 
-  // Optional, once the previous kernel has ended. Starts the load that the first round needs.
-  BL_DEVICE void prepare() const { rounds_.prepare(); }
-
   BL_DEVICE void send(u32 item, T to_before, T to_after) const {
-    const u32 round = rounds_.next();
+    const u32 round = rounds_.current() + 1;
     outbox_before(round).slots[item].write(Slot::of(to_before, round));
     outbox_after(round).slots[item].write(Slot::of(to_after, round));
   }
 
-  BL_DEVICE void flip() {
-    if (!rounds_.has_started()) {
-      rounds_.start([&] { erase_old_sends(); });
-      threads_.sync();  // every thread has read the saved round
-    }
-    rounds_.advance();
-  }
+  BL_DEVICE void flip() { rounds_.advance(); }
 
   // Starts the loads and waits for nothing, so that other work or other items can hide them.
   using Peek = Halo<Slot>;
@@ -87,16 +84,13 @@ class Tuned {
   BL_DEVICE Inbox& outbox_before(u32 round) const { return before_[round % 2].after; }
   BL_DEVICE Inbox& outbox_after(u32 round) const { return after_[round % 2].before; }
 
-  // Keeps what this block has just sent, which is round 1.
-  BL_DEVICE void erase_old_sends() const {
-#pragma unroll 1
-    for (u32 i = unhoisted(threads_.rank()); i < 2 * items; i += threads_.size()) {
-      outbox_before(i).slots[i / 2].erase_unless_from(1);
-      outbox_after(i).slots[i / 2].erase_unless_from(1);
-    }
+  BL_DEVICE void erase_old_sends(const Threads& threads) const {
+    deal_to_first_warp(threads, 0, 2 * items, [&](u32 i) {
+      outbox_before(i).slots[i / 2].write({});
+      outbox_after(i).slots[i / 2].write({});
+    });
   }
 
-  Threads threads_;
   Rounds<max_blocks, Threads, Blocks> rounds_;
   Halo<Inbox> *inboxes_, *before_, *after_;  // those of this block, and of its neighbours
 };

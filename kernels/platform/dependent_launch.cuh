@@ -20,3 +20,14 @@ template <int arch = sm> BL_DEVICE void wait_for_prior_grid() {
 
 }  // namespace bl
 #endif
+
+namespace bl {
+
+// The same wait on any card. One that has no dependent launch has nothing to wait for.
+BL_DEVICE void wait_for_any_prior_grid() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && !defined(__HIP__)
+  wait_for_prior_grid();
+#endif
+}
+
+}  // namespace bl

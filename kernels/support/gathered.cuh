@@ -128,8 +128,8 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
     return in_partition(words, slot % l2_partitions) + sender % lanes_per_slot;
   }
 
-  // A reduction gets past the polls far sooner than a store. The later round is the larger word,
-  // except where the count has just wrapped.
+  // An atomic maximum is not queued behind the polls, as a store is. The later round is the larger
+  // word, except where the count has just wrapped.
   BL_DEVICE static void send(u64* to, bool sends, u32 element, const Slot& sent, u32 round) {
     to += element * Board::plane_distance / sizeof(u64);
     const u32 own = lane_rank() % lanes_per_slot;
@@ -155,10 +155,11 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
     plan_row(rank % copies, senders(blocks));
     fold_.set_up();
     totals_.set_up();
-    rounds_.start([&] {
+    const auto erase_own_slots = [&] {
       erase(own_word_, sends_);
       erase(word_to_send(rank, 0), is_leader(blocks) && lane_sends(copies));
-    });
+    };
+    rounds_.start(erase_own_slots, has_groups(blocks));
     if (rounds_.current() % 2 == 0) {
       flip_buffer(own_word_);
       flip_buffer(watched_);

@@ -3,6 +3,7 @@
 // `Threads` is any copyable type with rank(), size() and a sync() that orders memory among its
 // threads. They are a whole block or consecutive whole warps of it, ranked in the block's order.
 // warp_groups.cuh has two such types for a part of a block.
+// Groups that work at the same time need distinct types, since shared memory is kept by type.
 //
 // `Blocks` is any copyable type with rank() and size(). Each set of blocks needs its own state.
 #pragma once

@@ -19,7 +19,7 @@ template <class T> struct Elements {
 };
 
 template <class T, u32 length> struct Elements<Array<T, length>> {
-  static_assert(length >= 1 && length <= 64, "an array to be reduced has 1 to 64 elements");
+  static_assert(length >= 1 && length <= 32, "an array to be reduced has 1 to 32 elements");
   using Number = T;
   template <class Element> using Like = Array<Element, length>;
   static constexpr u32 count = length;
@@ -98,8 +98,8 @@ template <class T, class Combine, template <class, class, u32, class, class> cla
           class Threads = WholeBlock, class Blocks = WholeGrid>
 class ReductionWith
     : public ReductionBase<Transport<T, Combine, 1, Threads, Blocks>, Threads, Blocks> {
-  static_assert(__is_trivially_copyable(T) && sizeof(T) <= 64,
-                "a value to be reduced is trivially copyable, and has at most 64 bytes");
+  static_assert(__is_trivially_copyable(T) && __is_constructible(T) && sizeof(T) <= 64,
+                "a value must be trivially copyable, default-constructible and at most 64 bytes");
   using Base = ReductionBase<Transport<T, Combine, 1, Threads, Blocks>, Threads, Blocks>;
 
  public:

@@ -1,10 +1,11 @@
 // The number of a collective's round, kept from launch to launch with no set-up or tear-down.
 //
-// Each block stores its own copy in every round, and reads it back in an object's first. No
+// Each block stores its own copy, and reads it back in an object's first round. No
 // constructor reads the state, so one may run before the previous kernel has ended. If the number
 // of blocks has changed, the copies disagree: the first round then starts the count again.
 #pragma once
 
+#include "../platform/counting.cuh"
 #include "../platform/pin.cuh"
 #include "participants.cuh"
 #include "rules.cuh"
@@ -12,14 +13,25 @@
 
 namespace bl {
 
+// Shares rare work among the lanes of the first warp. They must be its first lanes, as they are
+// after `if (i >= n) return;`, but the other threads may have returned.
+template <class Threads, class Action>
+BL_DEVICE void deal_to_first_warp(const Threads& threads, u32 first, u32 end, Action action) {
+  const u32 rank = unhoisted(threads.rank());
+  const u32 lanes = count_ones(u32(warp_ballot(true, warp_size())));
+  if (rank >= lanes) return;
+#pragma unroll 1
+  for (u32 i = first + rank; i < end; i += lanes) action(i);
+}
+
 struct alignas(8) SavedRound {
   u32 round;
-  u32 blocks;  // how many took part, or 0 where this block was not among the last to do so
+  u32 shape;  // how many blocks took part, or 0 where this one was not among the last to do so
 };
 
 template <u32 max_blocks> struct RoundsState {
   SavedRound of_block[max_blocks];
-  alignas(128) u32 blocks;
+  alignas(128) u32 shape;
   u32 tally;
 };
 
@@ -39,7 +51,7 @@ template <u32 max_blocks, class Threads, class Blocks> class Rounds {
   BL_DEVICE void prepare() const {
     if (stage_ != unread) return;
     const SavedRound saved = state_->of_block[blocks_.rank()];
-    saved_ = {unhoisted(saved.round), unhoisted(saved.blocks)};  // or the load would sink to its use
+    saved_ = {unhoisted(saved.round), unhoisted(saved.shape)};  // or the load would sink to its use
     stage_ = loading;
   }
 
@@ -51,30 +63,33 @@ template <u32 max_blocks, class Threads, class Blocks> class Rounds {
   BL_DEVICE u32 next() const {
     if (!knows_round()) {
       prepare();
-      if (saved_.blocks != blocks_.size()) saved_.round = 0;
+      if (saved_.shape != blocks_.size()) saved_.round = 0;
       stage_ = sending;
     }
     return saved_.round + 1;
   }
 
-  // By every thread. If another number of blocks used the state last, each block calls `erase`
-  // between two grid barriers, to remove what they left.
-  template <class Erase> BL_DEVICE void start(Erase erase) {
+  // By every thread. If another number of blocks used the state last, or used it in its other
+  // layout, each block calls `erase` between two grid barriers, to remove what they left.
+  template <class Erase> BL_DEVICE void start(Erase erase, bool is_other_layout = false) {
     prepare();
     stage_ = started;
+    const u32 shape = blocks_.size() | (is_other_layout ? other_layout : 0);
     // The votes tell ptxas that no warp diverges here, which it cannot see through every pointer.
-    if (warp_all(saved_.blocks == blocks_.size(), warp_size())) return;
+    const bool is_unchanged = warp_all(saved_.shape == shape, warp_size());
+    saved_.shape = shape;
+    if (is_unchanged) return;
     const u32 blocks = unhoisted(blocks_.size()), rank = unhoisted(blocks_.rank());
     if (blocks > max_blocks) fail<Rule::blocks_fit>();
-    saved_ = {0, blocks_.size()};
-    const u32 blocks_before = load<Scope::device>(&state_->blocks);
-    if (warp_all(blocks_before != 0 && blocks_before != blocks, warp_size())) {
-      sync_all(rank, blocks);  // all sends have landed, and everyone has seen the old size
+    saved_.round = 0;
+    const u32 shape_before = load<Scope::device>(&state_->shape);
+    if (warp_all(shape_before != 0 && shape_before != shape, warp_size())) {
+      sync_all(rank, blocks);  // all sends have landed, and everyone has seen the old shape
       erase();
-      if (rank == 0) forget_absent(blocks, blocks_before);
+      if (rank == 0) forget_absent(blocks, shape_before % other_layout);
       sync_all(rank, blocks);
     }
-    if (threads_.rank() == 0) store<Scope::device>(&state_->blocks, blocks);
+    if (threads_.rank() == 0) store<Scope::device>(&state_->shape, shape);
   }
 
   BL_DEVICE u32 advance() { return ++saved_.round; }
@@ -83,10 +98,12 @@ template <u32 max_blocks, class Threads, class Blocks> class Rounds {
   BL_DEVICE void save() const { save(threads_.rank() == 0); }
   BL_DEVICE void save(bool is_first_thread) const {
     if (!is_first_thread) return;
-    state_->of_block[unhoisted(blocks_.rank())] = {saved_.round, blocks_.size()};
+    state_->of_block[unhoisted(blocks_.rank())] = saved_;
   }
 
  private:
+  static constexpr u32 other_layout = 1u << 31;
+
   // An object is `sending` from a send that precedes `start`, until `start`.
   enum Stage : u32 { unread, loading, started, sending };
 
@@ -98,8 +115,7 @@ template <u32 max_blocks, class Threads, class Blocks> class Rounds {
 
   // So that they, too, notice the change when a larger launch next includes them.
   BL_DEVICE void forget_absent(u32 first, u32 end) const {
-#pragma unroll 1
-    for (u32 b = first + unhoisted(threads_.rank()); b < end; b += threads_.size()) state_->of_block[b] = {};
+    deal_to_first_warp(threads_, first, end, [&](u32 block) { state_->of_block[block] = {}; });
   }
 
   State* state_;

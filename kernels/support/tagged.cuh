@@ -64,12 +64,6 @@ template <class T, class Word = u64> class Tagged {
       for (u32 w = 0; w < size; ++w) store<Scope::device>(words + w, sent.words[w]);
     }
   }
-
-  // By the slot's writer. Leaves no word that a round after this one could take for its own.
-  BL_DEVICE void erase_unless_from(u32 round) {
-    for (Word& word : words)
-      if (load<Scope::device>(&word) >> half_bits != Half(round)) store<Scope::device>(&word, 0);
-  }
 };
 
 // Counts a poll of a collective, and names the likely cause if the wait has timed out.
