@@ -44,18 +44,18 @@ class Cooperative : public Slices<T, slice_length, block_limit> {
     sync_block();
   }
 
-  template <u32 laps> BL_DEVICE void receive(Piece (&mine)[laps]) {
+  template <u32 loads> BL_DEVICE void receive(Piece (&mine)[loads]) {
     wait(barrier_, 0);
 #pragma unroll
-    for (u32 lap = 0; lap < laps; ++lap) {
-      const u32 first = (lap * block_threads() + thread_rank()) * Base::piece_length;
-      mine[lap] = from_pieces<Piece>(u64(0));
+    for (u32 step = 0; step < loads; ++step) {
+      const u32 first = (step * block_threads() + thread_rank()) * Base::piece_length;
+      mine[step] = from_pieces<Piece>(u64(0));
       if constexpr (Base::has_whole_pieces) {
         if (first < length())
-          mine[lap] = reinterpret_cast<const typename Base::AlignedPiece*>(sent() + first)->piece;
+          mine[step] = reinterpret_cast<const typename Base::AlignedPiece*>(sent() + first)->piece;
       } else {
         for (u32 i = 0; i < Base::piece_length; ++i)
-          if (first + i < length()) mine[lap][i] = sent()[first + i];
+          if (first + i < length()) mine[step][i] = sent()[first + i];
       }
     }
   }

@@ -2,7 +2,7 @@
 // three dimensions and, where their size is known at compile time, its loops.
 #pragma once
 
-#include "../support/attendance.cuh"
+#include "../support/all_threads_present.cuh"
 
 namespace bl::apps {
 

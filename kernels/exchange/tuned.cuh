@@ -85,7 +85,7 @@ class Tuned {
   BL_DEVICE Inbox& outbox_after(u32 round) const { return after_[round % 2].before; }
 
   BL_DEVICE void erase_old_sends(const Threads& threads) const {
-    deal_to_first_warp(threads, 0, 2 * items, [&](u32 i) {
+    share_in_first_warp(threads, 0, 2 * items, [&](u32 i) {
       outbox_before(i).slots[i / 2].write({});
       outbox_after(i).slots[i / 2].write({});
     });

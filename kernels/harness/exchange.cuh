@@ -30,7 +30,8 @@ template <class Barrier> class ExchangeTrial : public BlocksTrial {
     } else {
       if constexpr (mode == Mode::loaded) skew(block_rank(), round);
       const u32 sent = timed_stamp(block_rank(), round) + mismatch_;
-      for_each_share(items, thread_, workload::threads, [&](u32 i) { barrier_.send(i, sent, sent); });
+      for_each_share(items, thread_, workload::threads,
+                     [&](u32 i) { barrier_.send(i, sent, sent); });
       barrier_.flip();
       receive_all(timed_stamp(before_, round), timed_stamp(after_, round));
     }
@@ -42,17 +43,18 @@ template <class Barrier> class ExchangeTrial : public BlocksTrial {
     const auto take = [&](Halo<u32> halo) {
       mismatch_ |= (halo.before ^ from_before) | (halo.after ^ from_after);
     };
-    constexpr u32 threads = workload::threads, laps = items / threads;
-    if constexpr (peeks<Barrier> && laps > 1 && laps <= 16) {
+    constexpr u32 threads = workload::threads, loads = items / threads;
+    if constexpr (peeks<Barrier> && loads > 1 && loads <= 16) {
       // Waits for the item that was sent last, so that one look is likely to find all the others.
-      take(barrier_.receive((laps - 1) * threads + thread_));
-      decltype(barrier_.peek(0)) peeked[laps - 1];
+      take(barrier_.receive((loads - 1) * threads + thread_));
+      decltype(barrier_.peek(0)) peeked[loads - 1];
 #pragma unroll
-      for (u32 lap = 0; lap < laps - 1; ++lap) peeked[lap] = barrier_.peek(lap * threads + thread_);
+      for (u32 step = 0; step < loads - 1; ++step)
+        peeked[step] = barrier_.peek(step * threads + thread_);
 #pragma unroll
-      for (u32 lap = 0; lap < laps - 1; ++lap)
-        take(barrier_.receive(lap * threads + thread_, peeked[lap]));
-      if (laps * threads + thread_ < items) take(barrier_.receive(laps * threads + thread_));
+      for (u32 step = 0; step < loads - 1; ++step)
+        take(barrier_.receive(step * threads + thread_, peeked[step]));
+      if (loads * threads + thread_ < items) take(barrier_.receive(loads * threads + thread_));
     } else {
       for_each_share(items, thread_, threads, [&](u32 i) { take(barrier_.receive(i)); });
     }

@@ -1,4 +1,4 @@
-// summary: An all-gather by kernel boundary: one kernel per round, in a graph with dependent launch.
+// summary: An all-gather by kernel boundary: a kernel per round, in a graph with dependent launch.
 // type: bl::launch::DependentLaunch
 // orders: all memory
 // backends: cuda

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "../platform/vendor_grid_sync.cuh"
-#include "attendance.cuh"
+#include "all_threads_present.cuh"
 #include "block_fold.cuh"
 #include "rounds.cuh"
 
@@ -34,7 +34,7 @@ template <class Partial, class Combine, u32 count> class AroundGridSync {
       sync_and_require_all(WholeBlock{});
       rounds_.start(erase);
     }
-    fold_.give(mine);
+    fold_.put(mine);
     sync_block();
     return rounds_.advance();
   }
@@ -120,11 +120,11 @@ class ByPartials : public AroundGridSync<Partial, Combine, count> {
     vendor_grid_sync();
     if constexpr (count != 1) {
       this->for_own_elements(
-          [&](u32 i) { this->totals_.give(i, read(first + i * Base::max_blocks, length_)); });
+          [&](u32 i) { this->totals_.put(i, read(first + i * Base::max_blocks, length_)); });
     } else if (length_ != 0) {
-      this->totals_.give(this->warp_, read(first, length_));
+      this->totals_.put(this->warp_, read(first, length_));
     } else {
-      this->totals_.give_nothing(this->warp_);
+      this->totals_.put_nothing(this->warp_);
     }
     sync_block();
     return this->totals_.totals(readers_);
@@ -132,28 +132,30 @@ class ByPartials : public AroundGridSync<Partial, Combine, count> {
 
  private:
   // By a whole warp, each lane with its first partial. Its loads are in flight together.
-  template <u32 laps> BL_DEVICE static Partial read_at_once(const Partial* partials, u32 length) {
-    Array<Partial, laps> values;
-    for (u32 lap = 0; lap < laps; ++lap)
-      values[lap] = is_dealt(lap, length) ? partials[lap * dealt_lanes] : filler<Partial, Combine>();
-    return fold_dealt<Combine>(values, length);
+  template <u32 loads> BL_DEVICE static Partial read_at_once(const Partial* partials, u32 length) {
+    Array<Partial, loads> values;
+    for (u32 step = 0; step < loads; ++step) {
+      values[step] = padding_value<Partial, Combine>();
+      if (has_striped(step, length)) values[step] = partials[step * stripe_lanes];
+    }
+    return fold_striped<Combine>(values, length);
   }
 
   BL_DEVICE static Partial read(const Partial* partials, u32 length) {
-    if (count == 1 && length <= dealt_lanes) return read_at_once<1>(partials, length);
-    constexpr u32 laps = 5, batch = laps * dealt_lanes;
-    Partial total = read_at_once<laps>(partials, length);
+    if (count == 1 && length <= stripe_lanes) return read_at_once<1>(partials, length);
+    constexpr u32 loads = 5, batch = loads * stripe_lanes;
+    Partial total = read_at_once<loads>(partials, length);
 #pragma unroll 1
     for (u32 first = batch; first < length; first += batch)
-      total = Combine{}(total, read_at_once<laps>(partials + first, length - first));
+      total = Combine{}(total, read_at_once<loads>(partials + first, length - first));
     return total;
   }
 
   // A single value is read by up to eight warps, each with a part of the blocks.
   BL_DEVICE static u32 part() {
     if (count != 1) return grid_blocks();
-    if (grid_blocks() <= least(block_warps(), 8) * dealt_lanes) return dealt_lanes;
-    return divide_up(grid_blocks(), least(block_warps(), 8) * dealt_lanes) * dealt_lanes;
+    if (grid_blocks() <= least(block_warps(), 8) * stripe_lanes) return stripe_lanes;
+    return divide_up(grid_blocks(), least(block_warps(), 8) * stripe_lanes) * stripe_lanes;
   }
   BL_DEVICE u32 first_block() const {
     return count == 1 ? least(this->warp_ * part(), grid_blocks()) : 0;

@@ -9,24 +9,24 @@
 namespace bl {
 
 // Every thread gives `count` values. After a block barrier, any warp may take the total of each.
-// Another block barrier must come before the next `give`.
+// Another block barrier must come before the next `put`.
 template <class T, class Combine, u32 count = 1, class Threads = WholeBlock> class BlockFold {
  public:
   BL_DEVICE explicit BlockFold(Threads threads = {}) : threads_(threads) {}
 
-  // By every thread, before its first `give`. Slots that nobody gives to hold the filler for good.
+  // By every thread, before its first `put`. Slots that nobody gives to hold the padding for good.
   BL_DEVICE void set_up() {
     const u32 rank = unhoisted(threads_.rank());
-    given_ = pin_shared(slots() + rank / threads_per_value());
-    taken_ = pin_shared(slots() + rank % warp_size() * per_load);
+    put_at_ = pin_shared(slots() + rank / threads_per_value());
+    read_at_ = pin_shared(slots() + rank % warp_size() * per_load);
     if constexpr (stores_every_value) {
 #pragma unroll 1
-      for (u32 slot = given_values() + rank; slot < capacity; slot += threads_.size())
-        for (u32 i = 0; i < count; ++i) slots()[i * capacity + slot] = filler<T, Combine>();
+      for (u32 slot = stored_values() + rank; slot < capacity; slot += threads_.size())
+        for (u32 i = 0; i < count; ++i) slots()[i * capacity + slot] = padding_value<T, Combine>();
     }
   }
 
-  BL_DEVICE void give(Array<T, count> values) const {
+  BL_DEVICE void put(Array<T, count> values) const {
     if constexpr (!stores_every_value) {
       for (T& value : values.at) value = fold_into_first_lane<Combine>(value);
       if (lane_rank() == 0) store_all(values);
@@ -39,20 +39,21 @@ template <class T, class Combine, u32 count = 1, class Threads = WholeBlock> cla
   }
 
   BL_DEVICE T total(u32 element = 0) const {
-    const T* taken = taken_ + element * capacity;
+    const T* first = read_at_ + element * capacity;
     if constexpr (stores_every_value) {
-      constexpr u32 laps = capacity / per_load / least_warp_size;
-      Array<T, laps> totals;
+      constexpr u32 loads = capacity / per_load / least_warp_size;
+      Array<T, loads> totals;
 #pragma unroll
-      for (u32 lap = 0; lap < laps; ++lap) {
-        const u32 offset = lap * warp_size() * per_load;
-        const Vector vector = *reinterpret_cast<const Vector*>(taken + offset % capacity);
-        totals[lap] = offset < capacity ? fold_array<Combine>(vector.values) : filler<T, Combine>();
+      for (u32 step = 0; step < loads; ++step) {
+        const u32 offset = step * warp_size() * per_load;
+        const Vector vector = *reinterpret_cast<const Vector*>(first + offset % capacity);
+        totals[step] = fold_array<Combine>(vector.values);
+        if (offset >= capacity) totals[step] = padding_value<T, Combine>();  // a wave of 64
       }
       return warp_fold(fold_array<Combine>(totals), Combine{});
     } else {
-      const bool is_given = lane_rank() < given_values();
-      return fold_lanes<Combine>(is_given ? *taken : filler<T, Combine>(), given_values());
+      const bool is_stored = lane_rank() < stored_values();
+      return fold_lanes<Combine>(is_stored ? *first : padding_value<T, Combine>(), stored_values());
     }
   }
 
@@ -70,19 +71,19 @@ template <class T, class Combine, u32 count = 1, class Threads = WholeBlock> cla
     if constexpr (!stores_every_value) return warp_size();
     return threads_.size() > capacity ? 4 : 1;
   }
-  BL_DEVICE u32 given_values() const { return threads_.size() / threads_per_value(); }
+  BL_DEVICE u32 stored_values() const { return threads_.size() / threads_per_value(); }
   BL_DEVICE static T* slots() { return block_shared<Slots>().values; }
 
   BL_DEVICE void store_all(const Array<T, count>& values) const {
-    for (u32 i = 0; i < count; ++i) given_[i * capacity] = values[i];
+    for (u32 i = 0; i < count; ++i) put_at_[i * capacity] = values[i];
   }
 
   Threads threads_;
-  T* given_ = slots();
-  const T* taken_ = slots();
+  T* put_at_ = slots();
+  const T* read_at_ = slots();
 };
 
-// Deals the elements out to a block's warps.
+// Shares the elements among a block's warps.
 template <u32 count, class Action>
 BL_DEVICE void for_elements_of_warp(u32 warp, u32 warps, Action action) {
   if constexpr (count == 1) {
@@ -94,56 +95,56 @@ BL_DEVICE void for_elements_of_warp(u32 warp, u32 warps, Action action) {
 }
 
 // Hands the totals of a block's first few warps to all its threads, which combine them.
-// A block barrier comes between `give` and `total`, and another before the next `give`.
+// A block barrier comes between `put` and `total`, and another before the next `put`.
 template <class T, class Combine, class Threads = WholeBlock> class WarpTotals {
  public:
-  static constexpr u32 max_givers = 8;
+  static constexpr u32 max_warps = 8;
 
-  // By every thread, before its first `give`.
+  // By every thread, before its first `put`.
   BL_DEVICE void set_up() { slots_ = pin_shared(slots_); }
 
-  // By the first warp, along with its first `give`. Fills the places that have no warp, for good.
+  // By the first warp, along with its first `put`. Fills the places that have no warp, for good.
   BL_DEVICE void fill_beyond(u32 warps) const {
     const u32 lane = unhoisted(lane_rank());
-    if (is_built_in<Combine> && lane >= warps && lane < max_givers)
-      slots_->values[lane] = filler<T, Combine>();
+    if (is_built_in<Combine> && lane >= warps && lane < max_warps)
+      slots_->values[lane] = padding_value<T, Combine>();
   }
 
   // By each warp that has a total.
-  BL_DEVICE void give(u32 warp, const T& value) const {
+  BL_DEVICE void put(u32 warp, const T& value) const {
     if (lane_rank() == 0) slots_->values[warp] = value;
   }
 
   // By each of the others.
-  BL_DEVICE void give_nothing(u32 warp) const {
-    if (is_built_in<Combine> && warp < max_givers) give(warp, filler<T, Combine>());
+  BL_DEVICE void put_nothing(u32 warp) const {
+    if (is_built_in<Combine> && warp < max_warps) put(warp, padding_value<T, Combine>());
   }
 
-  BL_DEVICE T total(u32 givers) const {
+  BL_DEVICE T total(u32 warps) const {
     if constexpr (is_built_in<Combine>) {
       const Slots slots = *slots_;
       return fold_array<Combine>(slots.values);
     } else {
       const u32 lane = lane_rank();
-      return fold_lanes<Combine>(lane < givers ? slots_->values[lane] : filler<T, Combine>(),
-                                 givers);
+      return fold_lanes<Combine>(lane < warps ? slots_->values[lane] : padding_value<T, Combine>(),
+                                 warps);
     }
   }
 
  private:
-  struct alignas(16) Slots { Array<T, max_givers> values; };
+  struct alignas(16) Slots { Array<T, max_warps> values; };
   Slots* slots_ = &block_shared<Slots>();
 };
 
 // The same for `count` elements. Each element of an array has one warp, so nothing is combined.
 template <class T, class Combine, u32 count, class Threads> class ElementTotals {
  public:
-  static constexpr u32 max_givers = 1;
+  static constexpr u32 max_warps = 1;
 
   BL_DEVICE void set_up() { slots_ = pin_shared(slots_); }
   BL_DEVICE void fill_beyond(u32) const {}
-  BL_DEVICE void give_nothing(u32) const {}
-  BL_DEVICE void give(u32 element, const T& value) const {
+  BL_DEVICE void put_nothing(u32) const {}
+  BL_DEVICE void put(u32 element, const T& value) const {
     if (lane_rank() == 0) slots_->values[element] = value;
   }
   BL_DEVICE Array<T, count> totals(u32) const { return slots_->values; }
@@ -155,7 +156,7 @@ template <class T, class Combine, u32 count, class Threads> class ElementTotals 
 
 template <class T, class Combine, class Threads>
 struct ElementTotals<T, Combine, 1, Threads> : WarpTotals<T, Combine, Threads> {
-  BL_DEVICE Array<T, 1> totals(u32 givers) const { return {{this->total(givers)}}; }
+  BL_DEVICE Array<T, 1> totals(u32 warps) const { return {{this->total(warps)}}; }
 };
 
 }  // namespace bl

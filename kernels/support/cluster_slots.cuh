@@ -3,7 +3,7 @@
 #pragma once
 
 #include "../platform/onchip.cuh"
-#include "attendance.cuh"
+#include "all_threads_present.cuh"
 #include "block_fold.cuh"
 #include "tagged.cuh"
 
@@ -30,11 +30,11 @@ template <class Partial, class Combine, u32 count> class ClusterSlots {
   BL_DEVICE void prepare() {}
 
  protected:
-  // A cluster barrier comes next. Slots that nobody sends to keep the filler, from round 0.
+  // A cluster barrier comes next. Slots that nobody sends to keep the padding, from round 0.
   BL_DEVICE explicit ClusterSlots(State* state) : slots_(state->slots) {
     sync_and_require_all(WholeBlock{});  // an earlier reduction may still be using the slots
     fold_.set_up();
-    const Slot empty = Slot::of(filler<Partial, Combine>(), 0);
+    const Slot empty = Slot::of(padding_value<Partial, Combine>(), 0);
     for (u32 i = thread_rank(); i < 2 * count * max_senders; i += block_threads()) {
       for (u32 w = 0; w < Slot::size; ++w)
         slots_[(i / max_senders * Slot::size + w) * max_senders + i % max_senders] = empty.words[w];
@@ -50,7 +50,7 @@ template <class Partial, class Combine, u32 count> class ClusterSlots {
     if (by_warp_) {
       for (Partial& partial : mine.at) partial = fold_lanes<Combine>(partial, warp_size());
     } else {
-      fold_.give(mine);
+      fold_.put(mine);
       sync_block();
       if (is_sender_)
         for (u32 i = 0; i < count; ++i) mine[i] = fold_.total(i);

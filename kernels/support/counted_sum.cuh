@@ -4,11 +4,11 @@
 // A word is never reset: a block subtracts what it saw there two rounds ago.
 #pragma once
 
-#include "attendance.cuh"
+#include "all_threads_present.cuh"
 #include "block_fold.cuh"
+#include "mirrored_slots.cuh"
 #include "poll_route.cuh"
 #include "rounds.cuh"
-#include "slot_board.cuh"
 #include "tagged.cuh"
 
 namespace bl {
@@ -20,7 +20,7 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
   static constexpr u32 pieces = sizeof(Bits) / 4, count_bits = pieces == 1 ? 32 : 16;
   static constexpr u32 max_shards = 4, max_copies = 2, max_words = max_shards * pieces;
   // Each counter has a page, because one page reaches only a few of the L2's slices.
-  using Board = SlotBoard<max_shards * max_copies * half_page_bytes>;
+  using Slots = MirroredSlots<max_shards * max_copies * half_page_bytes>;
   struct alignas(16) Totals { Array<Bits, max_words> of_word; };
   static constexpr u32 unplanned = ~0u;  // in place of the first round's pause
 
@@ -28,7 +28,7 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
   static constexpr u32 max_blocks = 8192;
   struct State {
     PollRouteState route;
-    Board board;
+    Slots slots;
     RoundsState<max_blocks> rounds;
     u64 last_seen[max_blocks][2][max_words];  // [block][round % 2][word]
   };
@@ -50,7 +50,7 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
   BL_DEVICE Array<Bits, 1> combine(const Array<Bits, 1>& mine) {
     if (!rounds_.has_started()) start();
     const u32 round = rounds_.advance();
-    fold_.give(mine);
+    fold_.put(mine);
     const u32 present = sync_and_count(threads_);
     if (is_first_warp_) {
       const u64 share = u64(u32(fold_.total() >> piece_shift())) << count_bits | 1;
@@ -96,7 +96,7 @@ template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176>
 
   BL_DEVICE u64* counter(u32 shard, u32 copy, u32 round) const {
     const u32 page = copy * max_shards + shard;
-    unsigned char* first = state_->board.at(page * (half_page_bytes + 2 * l2_line_bytes), round);
+    unsigned char* first = state_->slots.at(page * (half_page_bytes + 2 * l2_line_bytes), round);
     return reinterpret_cast<u64*>(first) + lane_rank() % pieces;
   }
 

@@ -5,11 +5,11 @@
 // send to their group's leader, and only the leaders' results are read by all.
 #pragma once
 
-#include "attendance.cuh"
+#include "all_threads_present.cuh"
 #include "block_fold.cuh"
+#include "mirrored_slots.cuh"
 #include "poll_route.cuh"
 #include "rounds.cuh"
-#include "slot_board.cuh"
 #include "tagged.cuh"
 
 namespace bl {
@@ -19,9 +19,9 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
   using Totals = ElementTotals<Partial, Combine, count, Threads>;
 
   static constexpr u32 slot_bytes = power_of_two_from<sizeof(Slot)>;
-  // A warp reads one row of slots, each lane up to `laps` of them. An array has a warp for each
+  // A warp reads one row of slots, each lane up to `loads` of them. An array has a warp for each
   // element. A single value has up to eight warps, each with a part of the blocks.
-  static constexpr u32 laps = count == 1 ? 2 : 5, max_row = laps * dealt_lanes;
+  static constexpr u32 loads = count == 1 ? 2 : 5, max_row = loads * stripe_lanes;
   static constexpr u32 max_ungrouped_blocks = Slot::size == 1 ? 512 : 320;
   // Each word of a slot has a lane, so that one instruction sends them all.
   static constexpr u32 lanes_per_slot = Slot::size < 4 ? power_of_two_from<Slot::size> : 4;
@@ -34,17 +34,17 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
   static constexpr u32 max_blocks = 8192;
 
  private:
-  using Board = SlotBoard<(first_group_slot + max_blocks) * slot_bytes, count>;
+  using Slots = MirroredSlots<(first_group_slot + max_blocks) * slot_bytes, count>;
 
  public:
   struct State {
     PollRouteState route;
-    Board board;
+    Slots slots;
     RoundsState<max_blocks> rounds;
   };
 
   BL_DEVICE Gathered(State* state, Threads threads, Blocks blocks)
-      : board_(&state->board),
+      : slots_(&state->slots),
         threads_(threads),
         blocks_(blocks),
         rounds_(&state->rounds, threads, blocks),
@@ -61,7 +61,7 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
   BL_DEVICE Array<Partial, count> combine(const Array<Partial, count>& mine) {
     if (!rounds_.has_started()) start();
     const u32 round = rounds_.advance();
-    fold_.give(mine);
+    fold_.put(mine);
     threads_.sync();
     for_own_elements([&](u32 element) {
       send(own_word_, sends_, element, Slot::of(fold_.total(element), round), round);
@@ -69,12 +69,12 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
     sync_and_require_all(threads_);
     rounds_.save(warp_ == 0 && lane_rank() == 0);
     flip_buffer(own_word_);
-    if (length_ == 0) totals_.give_nothing(warp_);
+    if (length_ == 0) totals_.put_nothing(warp_);
     if (length_ != 0) {
       if (duty_ != none) do_duty(round);
       else if (pause_ != 0) spin_for(pause_);
       for_own_rows([&](u32 element) {
-        totals_.give(warp_ + element - first_element(), read_row(watched_, element, length_, round));
+        totals_.put(warp_ + element - first_element(), read_row(watched_, element, length_, round));
       });
     }
     threads_.sync();
@@ -88,7 +88,7 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
 
   BL_DEVICE static u32 lane() { return unhoisted(thread_rank()) % warp_size(); }
   BL_DEVICE u32 warps() const { return threads_.size() / warp_size(); }
-  BL_DEVICE u32 max_readers() const { return least(warps(), Totals::max_givers); }
+  BL_DEVICE u32 max_readers() const { return least(warps(), Totals::max_warps); }
   BL_DEVICE u32 first_element() const { return count == 1 ? 0 : warp_; }
 
   BL_DEVICE bool has_groups(u32 blocks) const {
@@ -115,7 +115,7 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
   }
 
   BL_DEVICE unsigned char* slot_at(u32 index, u32 round) const {
-    return board_->at(index * slot_bytes, round);
+    return slots_->at(index * slot_bytes, round);
   }
 
   // The lanes of one slot are followed by those of the other partition, and then of another copy.
@@ -131,7 +131,7 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
   // An atomic maximum is not queued behind the polls, as a store is. The later round is the larger
   // word, except where the count has just wrapped.
   BL_DEVICE static void send(u64* to, bool sends, u32 element, const Slot& sent, u32 round) {
-    to += element * Board::plane_distance / sizeof(u64);
+    to += element * Slots::plane_distance / sizeof(u64);
     const u32 own = lane_rank() % lanes_per_slot;
 #pragma unroll
     for (u32 first = 0; first < Slot::size; first += lanes_per_slot) {
@@ -177,7 +177,7 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
       length_ = least(senders - first, 1u << row_bits);
       readers_ = ((senders - 1) >> row_bits) + 1;
     }
-    watched_ = slot_at(copy * copy_slots + first + lane() % dealt_lanes, 0);
+    watched_ = slot_at(copy * copy_slots + first + lane() % stripe_lanes, 0);
   }
 
   BL_DEVICE void erase(u64* word, bool sends) const {
@@ -188,7 +188,7 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
   }
 
   BL_DEVICE unsigned char* near(unsigned char* slot, u32 element) const {
-    return in_partition(slot, route_.near_partition_of(slot + element * Board::plane_distance));
+    return in_partition(slot, route_.near_partition_of(slot + element * Slots::plane_distance));
   }
 
   // In sixteenths of a round trip. The more words are polled, the more an early poll costs.
@@ -217,10 +217,10 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
   BL_DEVICE Partial read_group(u32 element, u32 blocks, u32 round) const {
     const u32 first = blocks_.rank() << group_bits(blocks);
     const u32 end = least(first + (1 << group_bits(blocks)), blocks);
-    Partial total = filler<Partial, Combine>();
+    Partial total = padding_value<Partial, Combine>();
 #pragma unroll 1
     for (u32 block = first; block < end; block += 64) {
-      unsigned char* slot = slot_at(first_group_slot + block + lane() % dealt_lanes, round);
+      unsigned char* slot = slot_at(first_group_slot + block + lane() % stripe_lanes, round);
       const Partial row = read_row(near(slot, element), element, least(end - block, 64), round);
       total = block == first ? row : Combine{}(total, row);
     }
@@ -230,17 +230,17 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
   // By a whole warp, each lane with its first slot. Waits for `length` consecutive slots, and
   // combines them.
   BL_DEVICE static Partial read_row(const unsigned char* slot, u32 element, u32 length, u32 round) {
-    const auto slot_of = [&](u32 lap) {
-      const u32 distance = Board::distance(lap * dealt_lanes * slot_bytes);
-      return reinterpret_cast<const Slot*>(slot + element * Board::plane_distance + distance);
+    const auto slot_of = [&](u32 step) {
+      const u32 distance = Slots::distance(step * stripe_lanes * slot_bytes);
+      return reinterpret_cast<const Slot*>(slot + element * Slots::plane_distance + distance);
     };
-    const auto wants = [&](u32 lap) { return is_dealt(lap, length); };
-    Arrivals<Partial, laps> arrivals;
-    return fold_dealt<Combine>(
-        arrivals.poll_and_await(round, slot_of, wants, filler<Partial, Combine>()), length);
+    const auto wants = [&](u32 step) { return has_striped(step, length); };
+    Arrivals<Partial, loads> arrivals;
+    return fold_striped<Combine>(
+        arrivals.poll_and_await(round, slot_of, wants, padding_value<Partial, Combine>()), length);
   }
 
-  Board* board_;
+  Slots* slots_;
   Threads threads_;
   Blocks blocks_;
   Rounds<max_blocks, Threads, Blocks> rounds_;

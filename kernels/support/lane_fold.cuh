@@ -22,12 +22,12 @@ template <class T> BL_DEVICE T select(bool takes_first, const T& first, const T&
 }
 
 // What a lane holds in place of a value that does not exist.
-template <class T, class Combine> BL_DEVICE T filler() {
+template <class T, class Combine> BL_DEVICE T padding_value() {
   if constexpr (is_built_in<Combine>) return Combine::template identity<T>();
   else return from_pieces<T>(PiecesOf<u32, T>{});
 }
 
-// Combines the values of the first `lanes` lanes. The others must hold the filler.
+// Combines the values of the first `lanes` lanes. The others must hold the padding.
 template <class Combine, class T> BL_DEVICE T fold_lanes(T value, u32 lanes) {
   if constexpr (is_built_in<Combine>) {
     return warp_fold(value, Combine{});
@@ -54,29 +54,29 @@ template <class Combine, class T> BL_DEVICE T fold_into_first_lane(T value) {
   }
 }
 
-// A list is dealt to this many lanes, whatever the warp size.
-constexpr u32 dealt_lanes = least_warp_size;
+// A list is striped across this many lanes, whatever the warp size.
+constexpr u32 stripe_lanes = least_warp_size;
 
-// The place in such a list of the caller's value number `lap`, and whether the list reaches it.
-BL_DEVICE u32 dealt_index(u32 lap) { return lap * dealt_lanes + lane_rank(); }
-BL_DEVICE bool is_dealt(u32 lap, u32 length) {
-  return lane_rank() < dealt_lanes && dealt_index(lap) < length;
+// The place in such a list of the caller's value number `step`, and whether the list reaches it.
+BL_DEVICE u32 striped_index(u32 step) { return step * stripe_lanes + lane_rank(); }
+BL_DEVICE bool has_striped(u32 step, u32 length) {
+  return lane_rank() < stripe_lanes && striped_index(step) < length;
 }
 
-// Combines a list of `length` values, at least one. Where none was dealt, there is the filler.
-template <class Combine, class T, u32 laps>
-BL_DEVICE T fold_dealt(const Array<T, laps>& values, u32 length) {
+// Combines a list of `length` values, at least one. A lane with no value holds the padding.
+template <class Combine, class T, u32 loads>
+BL_DEVICE T fold_striped(const Array<T, loads>& values, u32 length) {
   if constexpr (is_built_in<Combine>) {
     T mine = values[0];
-    for (u32 lap = 1; lap < laps; ++lap) mine = Combine{}(mine, values[lap]);
+    for (u32 step = 1; step < loads; ++step) mine = Combine{}(mine, values[step]);
     return warp_fold(mine, Combine{});
   } else {
-    T total = fold_lanes<Combine>(values[0], least(length, dealt_lanes));
+    T total = fold_lanes<Combine>(values[0], least(length, stripe_lanes));
 #pragma unroll
-    for (u32 lap = 1; lap < laps; ++lap) {
-      const u32 lanes = least(length - lap * dealt_lanes, dealt_lanes);
-      if (length > lap * dealt_lanes)
-        total = Combine{}(total, fold_lanes<Combine>(values[lap], lanes));
+    for (u32 step = 1; step < loads; ++step) {
+      const u32 lanes = least(length - step * stripe_lanes, stripe_lanes);
+      if (length > step * stripe_lanes)
+        total = Combine{}(total, fold_lanes<Combine>(values[step], lanes));
     }
     return total;
   }

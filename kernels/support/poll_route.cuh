@@ -32,9 +32,11 @@ template <class Threads> class PollRoute {
     if (l2_partitions == 1 || !in_first_warp(threads_)) return;
     const u32 lane = unhoisted(threads_.rank());
     // The whole warp probes, or ptxas would treat all later code as divergent.
-    for (route_.bits = uniform(route_.bits); !route_.settled(); route_.bits = uniform(route_.bits)) {
+    route_.bits = uniform(route_.bits);
+    while (!route_.settled()) {
       const u32 line = unhoisted(sm_id()) % lines_per_page;
       route_ = state_->probe.refine(route_, quiet_page() + line * words_per_line + lane);
+      route_.bits = uniform(route_.bits);
     }
     if (lane == 0) block_shared<Shared>().bits = route_.bits;
   }

@@ -16,7 +16,7 @@ namespace bl {
 // Shares rare work among the lanes of the first warp. They must be its first lanes, as they are
 // after `if (i >= n) return;`, but the other threads may have returned.
 template <class Threads, class Action>
-BL_DEVICE void deal_to_first_warp(const Threads& threads, u32 first, u32 end, Action action) {
+BL_DEVICE void share_in_first_warp(const Threads& threads, u32 first, u32 end, Action action) {
   const u32 rank = unhoisted(threads.rank());
   const u32 lanes = count_ones(u32(warp_ballot(true, warp_size())));
   if (rank >= lanes) return;
@@ -115,7 +115,7 @@ template <u32 max_blocks, class Threads, class Blocks> class Rounds {
 
   // So that they, too, notice the change when a larger launch next includes them.
   BL_DEVICE void forget_absent(u32 first, u32 end) const {
-    deal_to_first_warp(threads_, first, end, [&](u32 block) { state_->of_block[block] = {}; });
+    share_in_first_warp(threads_, first, end, [&](u32 block) { state_->of_block[block] = {}; });
   }
 
   State* state_;

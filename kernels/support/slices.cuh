@@ -64,13 +64,13 @@ template <class T, u32 slice_length> class VectorCopy {
   struct alignas(16) Chunk { T elements[per_chunk]; };
 
   // No load is conditional, and the last is used first, so that ptxas keeps them all in flight.
-  template <u32 laps> BL_DEVICE void copy(u32 first) const {
-    Chunk chunks[laps];
+  template <u32 loads> BL_DEVICE void copy(u32 first) const {
+    Chunk chunks[loads];
 #pragma unroll
-    for (u32 lap = 0; lap < laps; ++lap)
-      chunks[lap] = from_[least(first + lap * threads_, chunks_ - 1)];
+    for (u32 step = 0; step < loads; ++step)
+      chunks[step] = from_[least(first + step * threads_, chunks_ - 1)];
 #pragma unroll
-    for (u32 lap = laps; lap-- != 0;) put(first + lap * threads_, chunks[lap]);
+    for (u32 step = loads; step-- != 0;) put(first + step * threads_, chunks[step]);
   }
 
   BL_DEVICE void put(u32 index, const Chunk& chunk) const {

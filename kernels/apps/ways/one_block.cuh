@@ -18,7 +18,7 @@ struct OnOneBlock {
     BL_DEVICE explicit Sum(State*) { fold_.set_up(); }
 
     BL_DEVICE T reduce(T mine) {
-      fold_.give({{mine}});
+      fold_.put({{mine}});
       sync_block();
       const T total = fold_.total();
       sync_block();

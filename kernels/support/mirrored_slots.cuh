@@ -15,8 +15,8 @@ template <class T> BL_DEVICE void flip_buffer(T*& slot) {
   slot = reinterpret_cast<T*>(reinterpret_cast<u64>(slot) ^ half_page_bytes);
 }
 
-// There are `planes` boards of `bytes` each, interleaved, so that all start close together.
-template <u32 bytes, u32 planes = 1> struct SlotBoard {
+// There are `planes` sets of slots, of `bytes` each, interleaved, so that all start close together.
+template <u32 bytes, u32 planes = 1> struct MirroredSlots {
   static constexpr u32 plane_distance = 2 * l2_page_bytes;
   MirroredMemory<(bytes + half_page_bytes - 1) / half_page_bytes * planes * l2_page_bytes> memory;
 
