@@ -9,7 +9,7 @@ from barrierlab.run.hardware import require_gpu
 
 
 def sizes(on):
-    """Launches of one, two and three rounds leave words that a later size could take for its own."""
+    """Short launches leave words that a later size could take for its own."""
     most = 7 if on == "cpu" else min(require_gpu().sm_count, 132)
     return [(most, 1), (2, 2), (most, 3), (1, 1), (most - 1, 3), (most - 1, 2)]
 
@@ -66,9 +66,19 @@ def test_an_exchange_carries_any_bits_at_any_size(on, name):
     # Some launches use fewer items than others.
     shapes = [(n, 20 + 13 * (i % 2), r) for i, (n, r) in enumerate(sizes(on))]
     calls = [(n, t, r, any_bits(rng, (r, n, t), "u8")) for n, t, r in shapes]
-    built = program(f"exchange/{name.lower()}", "pass_on", f"bl::exchange::{name}<264, double, 132>")
+    built = program(
+        f"exchange/{name.lower()}", "pass_on", f"bl::exchange::{name}<264, double, 132>"
+    )
     for (*_, values), got in zip(calls, run(on, built, calls), strict=True):
         np.testing.assert_array_equal(got, np.roll(values, 1, axis=1))
+
+
+def test_an_exchange_may_flip_in_divergent_code_after_other_threads_have_returned():
+    rng = np.random.default_rng(0)
+    calls = [(n, 64, r, any_bits(rng, (r, n, 64), "u8")) for n, r in sizes("cpu")]
+    built = program("exchange/tuned", "pass_on_some", "bl::exchange::Tuned<512, double, 8>")
+    for (*_, values), got in zip(calls, run("cpu", built, calls), strict=True):
+        np.testing.assert_array_equal(got[..., :20], np.roll(values, 1, axis=1)[..., :20])
 
 
 @pytest.mark.parametrize("wraps_at", [2**16, 2**32])

@@ -4,7 +4,8 @@
 // backends: cuda
 // min_arch: sm_90
 // participants: 2..16
-// tunables: dtype=float32|float64|int32|int64|uint32|uint64|float32x2|float32x8, op=sum|minimum|maximum|argmin|argmax|exact_sum
+// tunables: dtype=float32|float64|int32|int64|uint32|uint64|float32x2|float32x8,
+//   op=sum|minimum|maximum|argmin|argmax|exact_sum
 #pragma once
 
 #include <cooperative_groups.h>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "platform/dependent_launch.cuh"
+#include "support/counted_sum.cuh"
 #include "support/warp_groups.cuh"
 
 // Set-up comes first, and only then the wait for the kernel before.
@@ -55,6 +56,10 @@ __device__ void in_heads(typename Heads::State* state, void* values, int rounds)
   }
 }
 
+// The counted sum, split into shards from three blocks on.
+template <class Bits, class, unsigned, class Threads, class Blocks>
+using SoonSharded = bl::CountedSum<Bits, Threads, Blocks, 2>;
+
 // x -> scale x + shift, modulo 2^32. Composing these is associative, and not commutative.
 struct Affine { unsigned scale, shift; };
 struct Compose {
@@ -88,6 +93,23 @@ __device__ void gather(typename G::State* state, void* values, int rounds) {
     } else {
       gather.receive(vector);
       for (unsigned i = thread; i < length; i += Threads::size()) row[i] = vector[i];
+    }
+  }
+}
+
+// As `pass_on` below, but only the first 20 threads have an item, and those from 24 on return.
+template <class X>
+__device__ void pass_on_some(typename X::State* state, void* values, int rounds) {
+  if (threadIdx.x >= 24) return;
+  X ring(state);
+  for (int round = 0; round < rounds; ++round) {
+    if (threadIdx.x >= 20) {
+      ring.flip();
+    } else {
+      double* mine = own(static_cast<double*>(values), round);
+      ring.send(63 - threadIdx.x, 0.0, *mine);
+      ring.flip();
+      *mine = ring.receive(63 - threadIdx.x).before;
     }
   }
 }

@@ -80,6 +80,7 @@ class Header:
 def _declarations(path: Path, text: str, code: str) -> dict[str, str]:
     """The first of each. An invalid one is prose if it has a capital or is several words."""
     found: dict[str, str] = {}
+    text = re.sub(r"(tunables:.*,)\n//(?=\s*\w+=)", r"\1", text)
     for word, value in ((word, value.strip()) for word, value in _COMMENT.findall(text)):
         key = word.lower()
         if key not in _DECLARATIONS or key in found or (word == "Type" and value not in code):
