@@ -76,9 +76,18 @@ def test_prose_is_no_declaration_and_hides_none(tmp_path):
     assert (header.backends, header.zeroed) == (("cuda",), "each launch")
 
 
+def test_a_remark_may_follow_a_declaration(tmp_path):
+    declared = "// min_arch: sm_90  // clusters\n// launch: cooperative (it calls grid.sync)\n"
+    (tmp_path / "mine.cuh").write_text(declared + "struct Barrier {};")
+    (header,) = find(tmp_path / "mine.cuh")
+    assert (header.min_arch, header.launch) == (90, "cooperative")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("// participants: 1 to 64\nstruct A {};", "must read like"),
+        ("// grid_size: fixed for ever\nstruct A {};", "must be one of: any"),
         ("// orders: some\nstruct A {};", "must be one of: nothing"),
         ("// family: gird\nstruct A {};", "must be one of: .*grid"),
         ("// participants: many\nstruct A {};", "must read like"),

@@ -175,7 +175,7 @@ def test_a_violation_in_one_study_wins_nothing_in_any(lab, monkeypatch):
     (lab / "runs/test-card/notes.csv").write_text("name,age\nAda,36\n")
     assert replay() == 0
     page, front = ((lab / f"site/{name}.html").read_text() for name in ("study-first", "index"))
-    assert "grid/tuned</code> is" not in page and "broke its promise" in page
+    assert "grid/tuned</code> is" not in page and "violation at another point" in page
     assert "never recommended: grid/tuned" in front and "use-grid-tuned" not in front
 
 

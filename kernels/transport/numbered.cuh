@@ -19,7 +19,7 @@ template <class Link, class Caller> class NumberedMember : public Member<Link, C
     ++round_;
   }
 
-  // After that meeting, so that every caller has read the old number.
+  // After that barrier, so that every caller has read the old number.
   BL_DEVICE void save_round() {
     if (Caller::rank() == 0) store<Scope::system>(saved_, round_);
   }

@@ -91,7 +91,8 @@ def _compare(options: Namespace) -> int:
 
 
 def _list(options: Namespace) -> int:
-    from .spec.catalogue import describe, find
+    from .headers.facts import describe
+    from .spec.catalogue import find
 
     columns = ("barrier", "orders", "min_arch", "backends", "summary")
     rows = [{name: name for name in columns}, *map(describe, find(options.barriers))]

@@ -87,6 +87,7 @@ class Study:
         # An earlier release's study made other sweeps, and its run should still be shown.
         is_current = "finished_sections" in self.metadata and not self._recorded["stale"].any()
         then = self.metadata.get("parameters", {})
+        # Whether a point that the recording lacks is an error, and not a skipped row.
         self._strict = is_current or any(then.get(name) != v for name, v in parameters.items())
         where = f"{self.card.name} on {str(self.metadata.get('date'))[:10]}"
         how = as_text(f"{where}, with the {self.preset} preset{why}")
@@ -94,7 +95,9 @@ class Study:
 
     def pick(self, full: T, quick: T, given: T | None = None) -> T:
         """`given`, a notebook parameter, if it was set; else the value for this preset."""
-        return given if given is not None else quick if self.preset == "quick" else full
+        if given is not None:
+            return given
+        return quick if self.preset == "quick" else full
 
     def sweep(
         self, section: str, barriers: Selection, *, options: Options = (), **axes: object
@@ -248,10 +251,9 @@ def notebook_parameters() -> dict[str, object]:
     for cell in namespace.get("In", ()):
         names = re.findall(r"^(\w+)\s*(?::[^=\n]+)?=", cell, re.MULTILINE)
         if known and cell.startswith("# Parameters\n"):
-            for name in sorted({*names} - {*known}):
-                raise LabError(
-                    f"unknown parameter {name!r}; this notebook takes: {', '.join(known)}"
-                )
+            if unknown := {*names} - {*known}:
+                takes = ", ".join(known)
+                raise LabError(f"unknown parameter {min(unknown)!r}; this notebook takes: {takes}")
         elif {"mode", "results"} <= {*names}:
             known = names
     values = {name: namespace.get(name) for name in known if name not in _COMMON}

@@ -16,11 +16,12 @@ from ..run.compiler import compile_program
 from ..run.hardware import find_gpu
 from ..run.programs import trial_program
 from ..spec.card import cuda_target
-from ..spec.catalogue import Header, describe, find
+from ..spec.catalogue import Header, find
 from ..spec.errors import LabError, require_choice
 from ..spec.paths import include_dir
 from ..spec.plan import trial_at
 from ..spec.sources import read_source
+from .facts import describe
 
 VIEWS = ("source", "ptx", "sass")
 

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from ..spec.catalogue import Selection, describe, find
+from ..spec.catalogue import Selection, find
+from .facts import describe
 
 
 def barriers(selection: Selection = "*") -> pd.DataFrame:

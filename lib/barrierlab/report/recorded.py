@@ -30,7 +30,7 @@ def departures(header: Header, row: Mapping[str, Any], free: Iterable[str] = ())
 
 
 def with_violations_shared(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
-    """Code that broke its promise in one table has failed in all that timed the same code."""
+    """Code that gave a violation in one table has failed in all that timed the same code."""
     shipped = shipped_paths()
 
     def code_of(table: pd.DataFrame) -> pd.Series:

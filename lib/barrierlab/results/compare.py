@@ -60,10 +60,9 @@ def _named(baseline: str | Iterable[str], present: list[str]) -> dict[str, list[
     names = [baseline] if isinstance(baseline, str) else list(baseline)
     if not names:
         raise LabError(f"name at least one baseline from: {', '.join(present)}")
-    for name in {*names} - {*present}:
-        raise LabError(
-            f"the baseline {name!r} is not in the table, which has: {', '.join(present)}"
-        )
+    if absent := {*names} - {*present}:
+        has = ", ".join(present)
+        raise LabError(f"the baseline {min(absent)!r} is not in the table, which has: {has}")
     return dict.fromkeys(present, names)
 
 

@@ -33,13 +33,13 @@ def tabulate(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
 
 
 def disqualify(table: pd.DataFrame) -> pd.DataFrame:
-    """A barrier that broke its promise at one point has failed at all: its times mean nothing."""
+    """A barrier that gave a violation at one point has failed at all: its times mean nothing."""
     if not {"status", "reason"} <= {*table} or (failed := table[table["status"] == "failed"]).empty:
         return table
     table, broken = table.copy(), failed[failed["reason"].astype(str).str.match(_VIOLATION)]
     for row in broken.drop_duplicates("barrier").to_dict("records"):
         others = (table["barrier"] == row["barrier"]) & (table["status"] == "ok")
-        reason = f"broke its promise at another point: {row['reason']}"
+        reason = f"violation at another point: {row['reason']}"
         table.loc[others, ["status", "reason"]] = "failed", reason
         for name in {*FIGURES} & {*table}:
             table[name] = table[name].mask(others)

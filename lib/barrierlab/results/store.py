@@ -203,7 +203,7 @@ def newest_tables(folder: Path, run: str | None = None) -> dict[str, dict[str, P
 def _matching(paths: list[Path], device: str | None, run: object) -> list[Path]:
     """The tables of this run and device. Part of a device's name will do, but a whole one wins."""
     wanted = slug(str(device)) if device else ""
-    paths = [p for p in paths if wanted in device_of(p) and str(run or "") in ("", p.parent.name)]
+    paths = [p for p in paths if wanted in device_of(p) and (not run or p.parent.name == str(run))]
     return [path for path in paths if device_of(path) == wanted] or paths
 
 

@@ -1,4 +1,4 @@
-"""Compiling, checking and timing on a GPU. No other package knows the GPU's vendor."""
+"""Compiling, checking and timing on a GPU. The rest of the core calls no vendor library."""
 
 import os
 import sys

@@ -10,6 +10,9 @@ from ..spec.plan import Trial
 from .runner import SAMPLE, Reading, Runner, memory
 from .traffic import held
 
+# A barrier may spend its first rounds on choosing its routes.
+WARM_UP_ROUNDS = 40
+
 
 class Chain(Runner):
     """Only the two ends of a timed chain read the clock; the rest are the bare kernel."""
@@ -20,7 +23,8 @@ class Chain(Runner):
         super().__init__(trial, binary, seed)
         self._step_rounds: int = self.point.get("rounds_per_launch", 1)
         steps = int(np.clip(4096 // (self._step_rounds + 1), 8, 128))
-        self._first, self._last = steps // 8, steps // 8 + steps
+        self._first = max(steps // 8, WARM_UP_ROUNDS // max(self._step_rounds, 1))
+        self._last = self._first + steps
         self._graphs: dict[tuple[str, int], Callable[[], None]] = {}
 
     def _queue(self, name: str) -> None:

@@ -16,7 +16,7 @@ from pathlib import Path
 from cuda import pathfinder
 
 from ..spec.card import Card
-from ..spec.errors import CompileError, Unsupported
+from ..spec.errors import CompileError, KernelLost, Unsupported
 from ..spec.paths import include_dir
 from ..spec.sources import with_includes
 from .cache import cached, look_up
@@ -137,6 +137,8 @@ def compile_all(programs: Iterable[Program], target: str) -> list[Path]:
         try:
             for job in as_completed(pool.submit(work, worker) for worker in workers):
                 job.result()
+        except KernelLost as lost:
+            raise CompileError(f"the compiler did not finish: {lost}") from None
         finally:
             missing.clear()
             for worker in workers:

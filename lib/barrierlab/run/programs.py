@@ -56,7 +56,7 @@ def trial_program(trial: Trial, options: Sequence[str] = (), card: Card | None =
     options += [f"-D{name}={value:d}" for name, value in trial.macros(card).items()]
     if transport:
         options += [f"-DBL_TRANSPORT_{transport.upper()}"]
-    if transport == "nvshmem" != header.needs:
+    if transport == "nvshmem" and header.needs != "nvshmem":
         options += library_options("nvshmem")
     return program_of(kernels / family.harness, header.path, body=body, options=options)
 

@@ -40,7 +40,7 @@ class Memory:
     def __init__(self) -> None:
         self.arena, self._records = gpu().allocate(self.arena_bytes), gpu().allocate(1 << 20)
         self.payload, self.fault = gpu().allocate(1), self._records.ptr
-        self.sample, self.round_ends, self.progress = (self.fault + n for n in (256, 512, 8192))
+        self.sample, self.round_ends, self.progress = (self.fault + n for n in (256, 512, 16384))
 
     def reserve(self, payload_bytes: int) -> None:
         if payload_bytes > self.payload.mem.size:
@@ -136,7 +136,7 @@ class Runner(Contender):
 
     def finish(self, rounds: int, *, tracks_progress: bool) -> None:
         asked_s = 2e-9 * rounds * (self.point["skew_ns"] + self.point.get("work_ns", 0))
-        where = (lambda: f": {describe_hang(self.progress())}") if tracks_progress else str
+        where = (lambda: f": {describe_hang(self.progress())}") if tracks_progress else lambda: ""
         for grid in self.grids:
             self.gpu.wait(self.gpu.stream(grid), self.gpu.hang_s + asked_s, where)
             if (fault := self.gpu.read(memory(grid).fault, FAULT)[0])["kind"]:

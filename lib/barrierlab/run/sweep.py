@@ -37,7 +37,7 @@ def sweep(
 ) -> pd.DataFrame:
     """Checks and times each barrier at every combination of the axes: one row per point.
 
-    `options` are the compiler's, such as -I and -D. A point that cannot run, breaks its promise or
+    `options` are the compiler's, such as -I and -D. A point that cannot run, fails its check or
     hangs gets a row that says so. An interrupted sweep returns its finished points, and warns.
     """
     headers = find(barriers, options)

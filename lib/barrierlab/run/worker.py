@@ -82,7 +82,7 @@ class Worker:
             connection.send((function, args, self.uses_gpu))
             while kind not in ("done", "error"):
                 if not connection.poll(None if kind == "waiting" else silence_s):
-                    raise KernelLost("hung", f"no answer from the GPU within {silence_s:g} s")
+                    raise KernelLost("hung", f"the worker gave no answer within {silence_s:g} s")
                 kind, value = connection.recv()
                 if kind == "item":
                     yield value

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from .card import cuda_target
 from .errors import LabError
 from .families import FAMILIES, Family
 from .paths import include_dir
-from .sources import _STRING_OR_COMMENT, Options, code_hash, compiler_options, read_source
+from .sources import Options, code_hash, compiler_options, read_source, without_comments
 
 Selection = str | Path | Iterable[str | Path]
 ORDERS = ("nothing", "its own payload", "shared memory", "all memory")
@@ -77,8 +76,13 @@ class Header:
         return f"{self.type}<{', '.join(arguments)}>" if arguments else self.type
 
 
+def _is_prose(key: str, value: str) -> bool:
+    starts_as_a_value = re.match(rf"\d|({_DECLARATIONS[key][1]})(?!\w)", value) and key != "type"
+    return " " in value and not starts_as_a_value and key not in ("backends", "tunables")
+
+
 def _declarations(path: Path, text: str, code: str) -> dict[str, str]:
-    """The first of each. An invalid one is prose if it has a capital or is several words."""
+    """The first of each. A remark may follow its value, as a comment or in brackets."""
     found: dict[str, str] = {}
     text = re.sub(r"(tunables:.*,)\n//(?=\s*\w+=)", r"\1", text)
     for word, value in ((word, value.strip()) for word, value in _COMMENT.findall(text)):
@@ -86,9 +90,11 @@ def _declarations(path: Path, text: str, code: str) -> dict[str, str]:
         if key not in _DECLARATIONS or key in found or (word == "Type" and value not in code):
             continue
         default, pattern = _DECLARATIONS[key]
+        if key != "summary":
+            value = re.sub(r"\s*(//|/\*|\s\().*", "", value)
         if re.fullmatch(pattern, value, re.IGNORECASE):
             found[key] = value if key in ("summary", "type", "tunables") else value.lower()
-        elif word == key and (len(value.split()) == 1 or key in ("backends", "tunables")):
+        elif word == key and not _is_prose(key, value):
             choices, example = pattern.replace("|", ", "), f"{key}: {default or 'radix=4'}"
             rule = f"read like `{example}`" if "+" in pattern else f"be one of: {choices}"
             raise LabError(f"{path}: `{key}: {value}` must {rule}")
@@ -118,7 +124,7 @@ def _type_name(path: Path, code: str, wanted: str, has_arguments: bool) -> str:
 def read_header(path: Path, options: tuple[str, ...] = ()) -> Header:
     path = path.expanduser().resolve()
     text, folder = read_source(path), path.parent.name
-    code = _STRING_OR_COMMENT.sub(r"\1", text)
+    code = without_comments(text)
     declared = {key: default for key, (default, _) in _DECLARATIONS.items()}
     declared["family"] = folder if folder in FAMILIES else "grid"
     declared["launch"] = "cooperative" if "this_grid" in code else "plain"
@@ -176,18 +182,3 @@ def _path_of(item: str, shipped: Mapping[str, Path]) -> Path:
         raise LabError(f"no such file: {item}")
     same_family = [name for name in shipped if name.split("/")[0] == item.split("/")[0]]
     raise LabError(f"unknown barrier {item!r}; choose from: {', '.join(same_family or shipped)}")
-
-
-def describe(header: Header) -> dict[str, str]:
-    """A header's row of the catalogue."""
-    limits = header.participants
-    return {
-        "barrier": header.name,
-        "family": header.family_name,
-        "summary": header.summary,
-        "orders": header.orders,
-        "backends": " ".join(header.backends),
-        "min_arch": cuda_target(header.min_arch),
-        "participants": f"{limits[0]}..{limits[-1]} {header.family.participants_are}",
-        "tunables": ", ".join(f"{k}={'|'.join(map(str, v))}" for k, v in header.tunables.items()),
-    }

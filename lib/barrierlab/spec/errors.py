@@ -1,4 +1,4 @@
-"""The ways in which the lab says no."""
+"""The exceptions."""
 
 from collections.abc import Collection
 
@@ -20,7 +20,7 @@ class CompileError(LabError):
 
 
 class Violation(LabError):
-    """A contender broke its promise. The message starts with the kind, as in `stale data: ...`."""
+    """A contender failed its check. The message starts with the kind, as in `stale data: ...`."""
 
 
 class KernelLost(Exception):

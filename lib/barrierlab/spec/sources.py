@@ -64,11 +64,15 @@ def digest(texts: Iterable[str]) -> str:
     return hashlib.sha256("\0".join(texts).encode()).hexdigest()
 
 
+def without_comments(code: str) -> str:
+    return _STRING_OR_COMMENT.sub(r"\1", code)
+
+
 def _code(path: Path, text: str) -> str:
     """The text without its comments, nor the spacing that means nothing in its language."""
     if path.suffix == ".py":
         return "\n".join(re.findall(r"(?m)^ *[^#\s].*", text))
-    return "".join(_STRING_OR_COMMENT.sub(r"\1", text).split())
+    return "".join(without_comments(text).split())
 
 
 def code_hash(
@@ -89,8 +93,9 @@ def code_hash(
 @cache
 def struct_dtype(header: str, name: str) -> np.dtype:
     """The layout of a plain struct in kernels/, so that Python need not state it again."""
-    text = _STRING_OR_COMMENT.sub(r"\1", read_source(include_dir() / header))
+    text = without_comments(read_source(include_dir() / header))
     body = re.search(rf"struct {name} {{(.*?)}};", text, re.DOTALL)
+    # An empty struct still takes room as a kernel's argument.
     fields = _FIELD.findall(body[1]) if body else [("u32", "", "none")]
     sizes = {"u32": "u4", "u64": "u8"}
     return np.dtype([(f, "u8" if star else sizes[kind]) for kind, star, f in fields], align=True)

@@ -69,7 +69,7 @@ class Gpu(ABC):
         return self._streams[role]
 
     @reported()
-    def wait(self, on: Stream, seconds: float = 0, where: Callable[[], str] = str) -> None:
+    def wait(self, on: Stream, seconds: float = 0, where: Callable[[], str] = lambda: "") -> None:
         """Waits for the stream, or gives the kernel up as hung, with what `where` tells of it."""
         seconds = seconds or self.hang_s
         deadline = time.monotonic() + seconds

@@ -58,7 +58,7 @@ class Family:
     def __init_subclass__(cls) -> None:
         if "baseline" in vars(cls):
             cls.name = cls.__module__.rpartition(".")[2]
-            cls.defaults = vars(cls).get("defaults") or defaults_of(cls.axes)
+            cls.defaults = defaults_of(cls.axes)
             FAMILIES[cls.name] = cls()
 
     @property
@@ -66,7 +66,7 @@ class Family:
         return f"harness/{self.name}.cuh"
 
     @property
-    def trial(self) -> str:
+    def trial_class(self) -> str:
         return f"bl::harness::{type(self).__name__}Trial"
 
     def headline(self, card: Card) -> dict[str, int]:
@@ -104,7 +104,7 @@ class Family:
 
     def subject(self, barrier: str, point: Point) -> str:
         """The trial's C++ type, for the barrier's C++ type."""
-        return f"{self.trial}<{barrier}>"
+        return f"{self.trial_class}<{barrier}>"
 
     def run_time_axes(self, point: Point) -> dict[str, int]:
         """The fields of the trial's `Axes`. A word is passed as its index in the axis."""

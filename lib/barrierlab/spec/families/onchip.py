@@ -24,7 +24,7 @@ class OnChip(Family):
 
     def trial_type(self, point: Point, *arguments: object) -> str:
         load = with_arguments("bl::harness::SmLoad", point["busy_ops"], _has_shared_traffic(point))
-        return with_arguments(self.trial, *arguments, load)
+        return with_arguments(self.trial_class, *arguments, load)
 
     def with_shared_traffic(self, shape: Shape, point: Point, card: Card) -> Shape:
         """Adds any blocks that make shared-memory traffic: exactly two blocks then fill each SM."""

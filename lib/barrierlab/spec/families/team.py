@@ -74,7 +74,7 @@ class Team(Family):
         name, _, tunables = barrier.removesuffix(">").partition("<")
         arguments = ", ".join(filter(None, [f"{world}::Link", caller, tunables]))
         return (
-            f"{self.trial}<{name}<{arguments}>, {world}, {caller}, "
+            f"{self.trial_class}<{name}<{arguments}>, {world}, {caller}, "
             f"bl::harness::Operation::{point['operation']}, "
             f"{_room(point['payload_bytes'] // 4, 1024)}>"
         )

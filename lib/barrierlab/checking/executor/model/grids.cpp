@@ -222,7 +222,7 @@ void await_prerequisites() {
     return self.clock.join(before.at_completion);
   }
   before.awaiting_completion.push_back(self.id);
-  self.status = Thread::meeting, self.next_site = self.site;
+  self.status = Thread::at_barrier, self.next_site = self.site;
 }
 
 Block& block_of(u32 id) {

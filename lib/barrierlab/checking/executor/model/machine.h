@@ -154,7 +154,7 @@ void load(const Instruction& instruction);
 void store(const Instruction& instruction);
 void atomic(const Instruction& instruction);
 
-// meetings.cpp and warps.cpp.
+// barriers.cpp and warps.cpp.
 void meet_warp();
 void meet_active_lanes();
 void leave_meetings();

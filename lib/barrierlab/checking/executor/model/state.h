@@ -166,7 +166,7 @@ struct Frame {
 
 struct Thread : Actor {
   // A `polling` thread will poll again by itself, and a `parked` one only if it is woken.
-  enum Status : u8 { running, due, meeting, polling, parked, held, stuck, exited };
+  enum Status : u8 { running, due, at_barrier, polling, parked, held, stuck, exited };
 
   Status status = due;
   bool has_turn = false, is_listed_as_parked = false;

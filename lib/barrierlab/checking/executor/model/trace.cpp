@@ -37,7 +37,7 @@ std::string describe_wait(const Thread& thread) {
   const Op op = gpu.code[thread.site].op;
   if (op == Op::await_prerequisites) return "waits for ever for the grid before";
   if (op == Op::barrier || op == Op::cluster_wait) return "waits for ever at a barrier";
-  if (thread.status == Thread::meeting) return "waits for ever for the other lanes of its warp";
+  if (thread.status == Thread::at_barrier) return "waits for ever for the other lanes of its warp";
   if (thread.polled == 0) return "loops for ever, with no volatile or atomic access in the loop";
   const std::string seen = number(thread.seen);
   return "waits for ever on " + name_of_location(thread.polled) + ": " +
@@ -52,10 +52,10 @@ std::vector<const Thread*> waiters_to_show() {
       if (!block->resident) continue;
       for (const Thread& thread : block->resident->threads) {
         bool wanted = shown.size() < most_waiters_shown && thread.status != Thread::exited &&
-                      (thread.status != Thread::meeting) == pollers;
+                      (thread.status != Thread::at_barrier) == pollers;
         for (const Thread* other : shown)
           wanted &= other->block != block ||
-                    (other->site != thread.site && pollers == (other->status != Thread::meeting));
+                    (other->site != thread.site && pollers == (other->status != Thread::at_barrier));
         if (wanted) shown.push_back(&thread);
       }
     }
@@ -131,7 +131,7 @@ void stop_here(const char* kind, const std::string& deed) {
 void stop_at_deadlock() {
   const std::vector<const Thread*> shown = waiters_to_show();
   // The latest values written and read are all that a stuck poll can depend on.
-  std::string steps = shown[0]->status == Thread::meeting
+  std::string steps = shown[0]->status == Thread::at_barrier
                           ? latest_steps()
                           : cut(true, [](const Event& event) { return event.has_value; });
   for (const Thread* thread : shown)

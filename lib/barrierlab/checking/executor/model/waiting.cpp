@@ -83,7 +83,7 @@ bool widen_solo() {
   Solo& solo = waits.solo;
   if (solo.budget == 0) return false;
   const Thread* soloist = resident_thread(solo.thread);
-  if (!soloist || soloist->status != Thread::meeting) return false;
+  if (!soloist || soloist->status != Thread::at_barrier) return false;
   Block& block = *soloist->block;
   const u32 width = gpu.request.warp_size, threads = block.grid->threads;
   for (const u32 size : {width, threads}) {

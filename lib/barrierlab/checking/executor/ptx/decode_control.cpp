@@ -95,7 +95,7 @@ bool decode_control(Statement& s) {
     bare(s.take_one({".wait", ".launch_dependents"}) ? Op::launch_dependents
                                                      : Op::await_prerequisites);
   } else if (s.opcode == "setmaxnreg") {
-    // The model has registers without limit, so all that is left of this is the warp's meeting.
+    // The model has registers without limit, so all that is left of this is the warp barrier.
     s.take_one({".inc", ".dec"}), s.take(".sync"), s.take(".aligned"), s.take_type();
     result.op = Op::elect, s.add_input(s.symbols.constant(~0ull));
     s.add_output(s.temporary()), s.add_output(s.temporary());

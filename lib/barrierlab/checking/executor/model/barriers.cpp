@@ -195,7 +195,7 @@ void meet_warp() {
   Thread& self = *gpu.self;
   if (!(mask_of(self) & lane_bit(self)))
     stop_here("misuse", "is not among the lanes that its warp operation names");
-  self.status = Thread::meeting, self.clock_reads = 0;
+  self.status = Thread::at_barrier, self.clock_reads = 0;
   warp_of(self).waiting |= lane_bit(self);
   try_to_meet(self);
 }
@@ -204,7 +204,7 @@ void meet_warp() {
 void meet_active_lanes() {
   Thread& self = *gpu.self;
   Warp& warp = warp_of(self);
-  self.status = Thread::meeting;
+  self.status = Thread::at_barrier;
   const bool is_first = warp.converging == 0;
   warp.converging |= lane_bit(self);
   if (!is_first) return;
@@ -242,7 +242,7 @@ void cluster_wait() {
     stop_here("misuse", "waits at the cluster barrier without having arrived");
   if (self.cluster_phase == cluster.phase) {
     cluster.waiting.push_back(self.id);
-    self.status = Thread::meeting, self.next_site = self.site;
+    self.status = Thread::at_barrier, self.next_site = self.site;
     return;
   }
   self.cluster_phase = none;
