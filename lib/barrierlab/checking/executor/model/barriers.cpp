@@ -250,7 +250,7 @@ void cluster_wait() {
   acquire_from(cluster.released, Scope::cluster, Order::acquire, Scope::cluster);
 }
 
-void leave_meetings() {
+void leave_barriers() {
   Thread& self = *gpu.self;
   Block& block = *self.block;
   Warp& warp = warp_of(self);

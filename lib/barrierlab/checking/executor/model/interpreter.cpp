@@ -43,8 +43,8 @@ void execute(const Instruction& instruction) {
       return void(self.next_site = targets[index]);
     }
     case Op::call: return call(instruction);
-    case Op::ret: return self.frames.empty() ? leave_meetings() : return_from_call();
-    case Op::exit: return leave_meetings();
+    case Op::ret: return self.frames.empty() ? leave_barriers() : return_from_call();
+    case Op::exit: return leave_barriers();
     case Op::trap: return trap("trap", "traps");
     // PTX allows any time from 0 to twice that asked, and at most a millisecond.
     case Op::sleep:

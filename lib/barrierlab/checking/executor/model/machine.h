@@ -157,7 +157,7 @@ void atomic(const Instruction& instruction);
 // barriers.cpp and warps.cpp.
 void meet_warp();
 void meet_active_lanes();
-void leave_meetings();
+void leave_barriers();
 void exchange_among_lanes(Thread* warp, u64 lanes);
 void cluster_arrive(const Instruction& instruction);
 void cluster_wait();

@@ -55,7 +55,8 @@ std::vector<const Thread*> waiters_to_show() {
                       (thread.status != Thread::at_barrier) == pollers;
         for (const Thread* other : shown)
           wanted &= other->block != block ||
-                    (other->site != thread.site && pollers == (other->status != Thread::at_barrier));
+                    (other->site != thread.site &&
+                     pollers == (other->status != Thread::at_barrier));
         if (wanted) shown.push_back(&thread);
       }
     }
