@@ -21,7 +21,7 @@ class MirroredBarrier {
       : threads_(threads),
         tallies_(state, blocks.rank(), blocks.size()),
         signals_(in_first_warp(threads) && blocks.size() > 1) {}
-  MirroredBarrier(const MirroredBarrier&) = delete;  // without fences, it counts its own rounds
+  MirroredBarrier(const MirroredBarrier&) = delete;  // a copy would count rounds of its own
 
   BL_DEVICE void arrive() { signal(false); }
 
@@ -40,9 +40,11 @@ class MirroredBarrier {
   static constexpr Order poll_order = orders_memory ? Order::acquire : Order::relaxed;
 
   BL_DEVICE void signal(bool waits_next) {
+    // ptxas would wait for the loads above a two-way fence, if they stood just before it.
+    if (!has_one_way_fences && signals_) tallies_.load_round();
     threads_.sync();  // one warp signals for the block, once all of it has written
     if (!signals_) return;
-    tallies_.load_round();
+    if (has_one_way_fences) tallies_.load_round();
     if (orders_memory) fence<Scope::device, Order::release>();  // writes land before the arrival
     tallies_.arrive(waits_next);
   }

@@ -29,8 +29,8 @@ template <class Layout, bool fenced> class MirroredTallies {
     share_ = pin(lane_rank() == 0 ? share : 0);
   }
 
-  // Starts to read the round. Before a fence that is free, since the loads travel with it, so it is
-  // done every time. Without one it costs a round trip, and the round is otherwise counted.
+  // Starts to read the round. Before a release fence that is free, since the loads travel with it,
+  // so it is done every time. Otherwise it may cost a round trip, so later rounds are counted.
   BL_DEVICE void load_round() {
     if (!reads_round()) return;
     // The loads must end before the arrival can end the round. A fence sees to that, or they do.
@@ -59,8 +59,8 @@ template <class Layout, bool fenced> class MirroredTallies {
   }
 
  private:
-  // Page n has its counter on line n, then lines to probe, then what the probes found. A shard's two
-  // copies are on neighbouring pages.
+  // Page n has its counter on line n, then lines to probe, then what the probes found. A shard's
+  // two copies are on neighbouring pages.
   static constexpr u32 line_words = l2_line_bytes / sizeof(u32);
   static constexpr u32 tally_stride = TallyPages::pair_bytes / sizeof(u32) + line_words;
   static constexpr u32 probe_lines = 8, max_shards = 4;
@@ -96,7 +96,7 @@ template <class Layout, bool fenced> class MirroredTallies {
     return l2_partitions == 2 && goal_ / tally::round % rounds_between_probes < max_shards;
   }
 
-  BL_DEVICE bool reads_round() const { return fenced || needs_partition_; }
+  BL_DEVICE bool reads_round() const { return (fenced && has_one_way_fences) || needs_partition_; }
 
   // The round cannot end without this block, and at least one partition's counter has ended the
   // round before. So the later of the two names the current round.

@@ -30,8 +30,6 @@ extern "C" __global__ void run(Barrier::State* state, unsigned* values, int n) {
   whole_grid<Barrier>(state, values, n);
 }}"""
     options = library_options(header.needs) if header.needs else []
-    if name == "grid/tuned":
-        options = ["-DOBJECTS_TAKE_TURNS"]
     return program_of(header.path, RINGS, body=body, options=options)
 
 

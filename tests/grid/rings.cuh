@@ -26,11 +26,7 @@ template <class B> __device__ void whole_grid(typename B::State* state, unsigned
   step(early, values, i, n);
   B later(state);
   step(later, values, i, n);
-#ifdef OBJECTS_TAKE_TURNS
-  step(early, values, i, n);
-#else
   step(later, values, i, n);
-#endif
 }
 
 // Even and odd blocks each turn a ring of their own, with one value for each consumer thread.
