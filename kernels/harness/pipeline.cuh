@@ -41,12 +41,14 @@ class PipelineTrial : public OnChipTrial<Load> {
     else consume<mode>(round);
   }
 
+  // Unrolling twice pays for keeping track of the stamps, which a plain loop does not.
   BL_DEVICE void timed_rounds(u32 first, u32 end) {
     if (this->only_makes_traffic()) return;
     if (is_producer_) {
+#pragma unroll 2
       for (u32 left = end - first; left != 0; --left) push_next_tile();
     } else {
-#pragma unroll 2  // this pays for the stamps, which a plain loop does not track
+#pragma unroll 2
       for (u32 round = first; round != end; ++round) consume<Mode::loaded>(round);
     }
     timed_rounds_ += end - first;
