@@ -22,10 +22,10 @@ __global__ void lstm(Lstm128::State* state, void* input_weights, void* hidden_we
   Lstm128::run({state, input_weights, hidden_weights, biases, inputs, outputs, steps}, 0);
 }
 
-// 16 blocks of 128 consumer threads, with two tiles of 16 rows per layer.
-using Tiles = Tiling<512, 16, 128, 16>;
+// 16 blocks of 128 consumer threads, with several tiles per layer.
+using Tiles = Tiling<512, 16, 128, 16, false>;
 using Direct = Decode<OnTuned, DirectWeights<Tiles, 1>>;
-using Refilled = Decode<OnTuned, StagedWeights<Tiles, 8, 3, false>>;
+using Refilled = Decode<OnTuned, StagedWeights<Tiling<512, 16, 128, 8, true>, 8, 3, false>>;
 using Produced = Decode<OnTuned, StagedWeights<Tiles, 8, 3, true>>;
 
 template <class Kind>

@@ -9,7 +9,11 @@ namespace bl::apps {
 constexpr u32 any_size = 0;
 
 template <u32 threads = any_size> struct BlockOf : WholeBlock {
-  BL_DEVICE static u32 rank() { return threadIdx.x; }
+  BL_DEVICE static u32 rank() {
+    const u32 rank = threadIdx.x;
+    if constexpr (threads != any_size) __builtin_assume(rank < threads);
+    return rank;
+  }
   BL_DEVICE static u32 size() { return threads == any_size ? blockDim.x : threads; }
 };
 

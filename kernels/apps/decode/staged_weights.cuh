@@ -39,8 +39,8 @@ template <u32 stages, u32 bytes> class TwoEndedRing : public pipeline::Bulk<stag
   struct Place { u32 stage, parity; } other_{};
 };
 
-// With `has_producer`, one more warp issues the copies. grid.sync takes every thread of a block, so
-// it cannot have one: a consumer warp then refills each stage as it is freed.
+// With `has_producer`, one more warp issues the copies, which grid.sync does not allow. Otherwise a
+// consumer warp refills each stage as it is freed.
 template <class Tiles, u32 stage_rows, u32 stages, bool has_producer>
 class StagedWeights : public Tiles {
   static_assert(Tiles::threads % producer_threads == 0, "the ring's producer starts a warpgroup");
@@ -65,9 +65,9 @@ class StagedWeights : public Tiles {
       if (holds_stage_) free_stage();
       const BFloat16* rows = ring_.front();
       BL_EACH(r, 0, stage_rows)
-        tile[stage * stage_rows + r] = Tiles::Vector::load(rows + r * Tiles::width);
-      // Freeing a stage waits for its loads. Put off, it does not hold up the poll that follows.
-      holds_stage_ = has_producer;
+        tile[stage * stage_rows + r] = Tiles::keep(Tiles::Vector::load(rows + r * Tiles::width));
+      // Put off to the next tile, a refill need not wait for the other warps' loads.
+      holds_stage_ = !has_producer && stage_rows == Tiles::tile_rows && stages > 1;
       if (!holds_stage_) free_stage();
     }
   }

@@ -1,6 +1,7 @@
 // A block's rows of each layer's weights, and the plain way to bring them into registers.
 #pragma once
 
+#include "../../platform/pin.cuh"
 #include "../fixed_sizes.cuh"
 #include "../product.cuh"
 
@@ -16,11 +17,20 @@ struct Chain {
 };
 
 // A tile is as many of a block's rows as its threads hold in registers at once.
-template <u32 width_, u32 blocks_, u32 threads_, u32 tile_rows_> struct Tiling {
+// A small one may be `widened` to floats during the wait, which takes that work out of the layer.
+template <u32 width_, u32 blocks_, u32 threads_, u32 tile_rows_, bool widened> struct Tiling {
   static constexpr u32 width = width_, blocks = blocks_, threads = threads_, tile_rows = tile_rows_;
   static constexpr u32 rows = width / blocks, row_bytes = width * sizeof(BFloat16);
   using Vector = Share<BFloat16, width, threads>;
-  using Tile = Vector[tile_rows];
+  using Row = If<widened, Widened<Vector>, Vector>;
+  using Tile = Row[tile_rows];
+
+  BL_DEVICE static Row keep(const Vector& loaded) {
+    Row row = loaded;
+    if constexpr (widened)  // The compiler must not move the conversions to where they are used.
+      for (float& weight : row.at) weight = bit_cast<float>(unhoisted(bit_cast<u32>(weight)));
+    return row;
+  }
 
   // The block numbers its rows on from one layer to the next.
   BL_DEVICE static const BFloat16* address(const Chain& chain, u32 row) {
@@ -43,7 +53,7 @@ template <class Tiles, u32 tiles_ahead> class DirectWeights : public Tiles {
   BL_DEVICE void load_next(typename Tiles::Tile& tile) {
     const BFloat16* first = Tiles::address(chain_, row_);
     BL_EACH(r, 0, Tiles::tile_rows)
-      tile[r] = Tiles::Vector::load_streamed(first + r * Tiles::width);
+      tile[r] = Tiles::keep(Tiles::Vector::load_streamed(first + r * Tiles::width));
     const u32 ahead = row_ + tiles_ahead * Tiles::tile_rows;
     if (tiles_ahead > 0 && ahead < chain_.layers * Tiles::rows)
       prefetch_to_l2(Tiles::address(chain_, ahead), Tiles::tile_rows * Tiles::row_bytes);

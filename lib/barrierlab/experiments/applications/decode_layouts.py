@@ -1,7 +1,7 @@
 """The ways to spread a decode layer over a card, and to bring it its weights."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import product
 
 from ...spec.card import Card, Shape
@@ -17,6 +17,7 @@ from .variants import (
 
 # A thread holds pieces of four weights, and at most so many of them.
 _PIECE, _MAX_PIECES = 4, 32
+_MAX_WIDENED = 48  # weights per thread and layer that it may hold as floats
 _WARPGROUP = 128
 _RING_BARRIER_BYTES = 256
 # A prefetch helps only while latency limits the loads. Tiles spill past half of the registers.
@@ -31,9 +32,14 @@ class _Tiling:
     blocks: int
     threads: int
     tile_rows: int
+    widened: bool = False
 
     def __str__(self) -> str:
-        return f"Tiling<{self.width}, {self.blocks}, {self.threads}, {self.tile_rows}>"
+        return f"Tiling<{', '.join(map(str, astuple(self))).lower()}>"
+
+    @property
+    def is_small(self) -> bool:
+        return self.layer_bytes // 2 <= _MAX_WIDENED * self.threads
 
     @property
     def layer_bytes(self) -> int:
@@ -47,6 +53,8 @@ class _Tiling:
     def direct(self, contender: str, tiles_ahead: int) -> Variant:
         weights = f"DirectWeights<{self}, {tiles_ahead}>"
         words = "plain loads, with an L2 prefetch" if tiles_ahead else "plain loads"
+        if self.widened:
+            words += ", widened early"
         shape = Shape(self.blocks, self.threads)
         return Variant(contender, ("decode/chain",), "Decode", (weights,), shape, words)
 
@@ -84,8 +92,12 @@ def _persistent(tiling: _Tiling, has_bulk_copies: bool) -> Iterator[Variant]:
         yield tiling.direct(contender, tiles_ahead=0)
         if tiling.layer_bytes <= _MAX_PREFETCHED_BYTES:
             yield tiling.direct(contender, tiles_ahead=1)
-        for stage_bytes, stages in _RINGS if has_bulk_copies else ():
-            yield tiling.staged(contender, stage_bytes, stages, producer=contender == "tuned")
+        for ring in _RINGS if has_bulk_copies else ():
+            staged = replace(tiling, widened=tiling.is_small).staged
+            if contender == "tuned":
+                yield staged(contender, *ring, producer=True)
+            if contender != "tuned" or tiling.is_small:
+                yield staged(contender, *ring, producer=False)
 
 
 def _graphs(tiling: _Tiling, has_bulk_copies: bool, card: Card) -> Iterator[Variant]:
@@ -96,6 +108,9 @@ def _graphs(tiling: _Tiling, has_bulk_copies: bool, card: Card) -> Iterator[Vari
     for trigger, how in graph_triggers(card).items():
         if trigger != "at_exit":  # which would leave the weights no time to load
             yield as_graph(kernels[0], trigger, how)
+    if tiling.is_small:
+        tiling = replace(tiling, widened=True)
+        kernels.append(tiling.direct("graph", tiles_ahead=0))
     if has_bulk_copies:
         stage_bytes, stages = _RINGS[-1]
         stages = min(stages, -(-tiling.layer_bytes // stage_bytes))
