@@ -54,7 +54,9 @@ def _pass(header: Header, plan: Sequence[Case], done: Exploration) -> Verdict:
         f"{span(sizes)} {family.participants_are}, {span(s.threads for s in shapes)} threads per "
         f"block, in {'one dimension' if dimensions == 1 else f'1 to {dimensions} dimensions'}",
     ]
-    topics = ["relaunches"] * (header.zeroed == "once") + [case.topic for case in ran if case.topic]
+    topics = [case.topic for case in ran if case.topic]
+    if header.zeroed == "once":
+        topics.insert(0, "relaunches")
     if topics:
         covered.append(f"with {listed(topics)}")
     notes = [_note(plan[place], finding) for place, finding in done.set_aside.items()]

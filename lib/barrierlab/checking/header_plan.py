@@ -153,7 +153,9 @@ def targets_of(header: Header) -> list[Target]:
             header.min_arch,
         ]
         targets += map(Target, dict.fromkeys(archs))
-    return targets + [Target(warp_size=WIDE_WAVE)] * ("hip" in header.backends)
+    if "hip" in header.backends:
+        targets.append(Target(warp_size=WIDE_WAVE))
+    return targets
 
 
 def _fitting(header: Header, points: Iterable[Point], target: Target) -> list[Trial]:
@@ -276,9 +278,8 @@ def plan_for(header: Header) -> list[Case]:
     sharing = defaultdict(list)
     subjects = list(dict.fromkeys(case.trial.subject() for case in plan))
     for case in dict.fromkeys(plan):
-        subject, *macros = _code_of(case.trial)
-        part = subjects.index(subject) // _SUBJECTS_PER_PROGRAM
-        sharing[case.target, part, *macros].append(case)
+        part = subjects.index(case.trial.subject()) // _SUBJECTS_PER_PROGRAM
+        sharing[case.target, part, _code_of(case.trial)[1:]].append(case)
     for (target, *_), group in sharing.items():
         moved = [case.trial for case in group if isinstance(case, Wrap)]
         build = build_of([case.trial for case in group], target, moved)

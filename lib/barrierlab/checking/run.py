@@ -73,10 +73,10 @@ def check(
             for h in headers
             if on != "gpu"
         ]
-        card = None if on == "cpu" else require_gpu() if on == "gpu" else find_gpu()
-        on_gpu = (
-            [_naming_the_contract(check_on_gpu, h, card, seed) for h in headers] if card else []
-        )
+        on_gpu = []
+        if on == "gpu" or (on == "auto" and find_gpu()):
+            card = require_gpu()
+            on_gpu = [_naming_the_contract(check_on_gpu, h, card, seed) for h in headers]
         verdicts = [job.result() for job in jobs] + on_gpu
     finally:
         cancel.set()

@@ -21,6 +21,10 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def counted(number: object, noun: str) -> str:
+    return f"1 {noun}" if str(number) == "1" else f"{number} {noun}s"
+
+
 def span(numbers: Iterable[int]) -> str:
     ordered = sorted(set(numbers))
     return " to ".join(f"{n:,}" for n in dict.fromkeys([ordered[0], ordered[-1]]))

@@ -32,7 +32,7 @@ GPU_RUNS = 200
 SANITIZER_TOOLS = ("memcheck", "racecheck", "synccheck")
 CPU, GPU, SANITIZER = "CPU checker", "GPU runs", "compute-sanitizer"
 _SCHEDULES, _SANITIZER_DEADLINE_S = 100, 60
-_NEEDS_HOPPER = re.compile("cluster|cp.async.bulk|GridDependency|griddepcontrol")
+_FEATURES_FROM = {90: "cluster|cp.async.bulk|GridDependency|griddepcontrol", 80: "memcpy_async"}
 _TOOL_FAILED = re.compile("= Error: (?!Race|Potential)")
 
 Row = dict[str, Any]
@@ -142,8 +142,10 @@ def _refusal(path: Path, card: Card) -> str:
     if card.backend != "cuda":
         return "these kernels need an NVIDIA card"
     text = read_source(path)
-    least = 90 if _NEEDS_HOPPER.search(text) else 80 if "memcpy_async" in text else 0
-    return f"needs compute capability {least / 10}" if card.arch < least else ""
+    for least, features in _FEATURES_FROM.items():
+        if card.arch < least and re.search(features, text):
+            return f"needs compute capability {least / 10}"
+    return ""
 
 
 def _compiled(path: Path, card: Card) -> _Kernel:

@@ -13,7 +13,7 @@ from ...spec.errors import Unsupported
 from ..exploring import SCHEDULES, explore
 from ..mutation import Mutation, mutate_plan
 from ..scenarios import Finding, Step
-from ..verdict import Verdict, listed, of_finding
+from ..verdict import Verdict, counted, listed, of_finding
 from .code import Buffer
 from .runs import KernelRun
 
@@ -66,7 +66,7 @@ class KernelCheck:
         results = [usage.result for usage in done.usage.values() if usage.result] or [({}, set())]
         if varying := sorted(set().union(*(names for _, names in results))):
             notes.append(f"what is left in {listed(varying)} depends on the schedule")
-        detail = f"no violation in {done.schedules} schedule{'s' * (done.schedules != 1)}"
+        detail = f"no violation in {counted(done.schedules, 'schedule')}"
         facts = {"covered": covered, "notes": tuple(dict.fromkeys(notes)), "arrays": results[0][0]}
         return KernelVerdict(name, "cpu", "pass", detail, **facts)
 

@@ -12,6 +12,7 @@ from ..executor import Launch, Machine, Module
 from ..exploring import Scenario, Usage, zeros
 from ..scenarios import TIMED_OUT, Finding
 from ..traces import finding_of
+from ..verdict import counted
 from .code import Buffer, Code
 
 # Copying and comparing so much of an array takes about as long as one instruction.
@@ -33,13 +34,14 @@ class Stream:
 
     def __str__(self) -> str:
         grid, block = (" × ".join(map(str, extent)) for extent in (self.grid, self.block))
-        parts = [f"{grid} block{'s' * (grid != '1')} of {block} thread{'s' * (block != '1')}"]
+        parts = [f"{counted(grid, 'block')} of {counted(block, 'thread')}"]
         if self.cluster:
             parts.append(f"in clusters of {' × '.join(map(str, self.cluster))}")
         if self.resident < math.prod(self.grid):
             parts.append(f"at most {self.resident} resident")
         if self.launches > 1:
-            parts.append(f"{self.launches} {'dependent ' * self.dependent}launches")
+            kind = "dependent launches" if self.dependent else "launches"
+            parts.append(f"{self.launches} {kind}")
         if self.whole_vectors:
             parts.append("taking vector accesses as indivisible")
         return ", ".join(parts)
