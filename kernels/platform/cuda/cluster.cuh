@@ -96,7 +96,7 @@ template <int arch = sm> BL_DEVICE void fence_acquire_cluster_shared() {
 // Whether the machine code for that fence holds the thread until its earlier loads have returned.
 // PTX does not promise it, so this names only the compilers whose code tests/test_onchip.py passed.
 constexpr bool acquire_fence_awaits_loads =
-    sm == 90 && BL_CUDA_VERSION >= 1208 && BL_CUDA_VERSION <= 1302;
+    sm == 90 && BL_CUDA_VERSION >= 1208 && BL_CUDA_VERSION <= 1305;
 
 // A release at cluster scope of this thread's mbarrier_init calls, and of nothing else.
 template <int arch = sm> BL_DEVICE void fence_mbarrier_init() {
