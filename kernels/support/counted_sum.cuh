@@ -16,7 +16,9 @@ namespace bl {
 // A word serves its arrivals and polls one at a time, so a grid of more than `blocks_per_counter`
 // is split into shards, and then into copies. A block adds to every copy of its own shard, and
 // polls one copy of every shard.
-template <class Bits, class Threads, class Blocks, u32 blocks_per_counter = 176> class CountedSum {
+template <class Bits, class Threads, class Blocks,
+          u32 blocks_per_counter = has_l2_partitions ? 176 : 8192>
+class CountedSum {
   static constexpr u32 pieces = sizeof(Bits) / 4, count_bits = pieces == 1 ? 32 : 16;
   static constexpr u32 max_shards = 4, max_copies = 2, max_words = max_shards * pieces;
   // Each counter has a page, because one page reaches only a few of the L2's slices.

@@ -22,12 +22,13 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
   // A warp reads one row of slots, each lane up to `loads` of them. An array has a warp for each
   // element. A single value has up to eight warps, each with a part of the blocks.
   static constexpr u32 loads = count == 1 ? 2 : 5, max_row = loads * stripe_lanes;
-  static constexpr u32 max_ungrouped_blocks = Slot::size == 1 ? 512 : 320;
+  static constexpr u32 max_ungrouped_blocks = Slot::size == 1 || !has_l2_partitions ? 512 : 320;
   // Each word of a slot has a lane, so that one instruction sends them all.
   static constexpr u32 lanes_per_slot = Slot::size < 4 ? power_of_two_from<Slot::size> : 4;
   // Polls slow the sends that they wait for, so readers are spread over copies of the public slots.
   // The groups' slots follow those.
-  static constexpr u32 copies = count == 1 ? 4 : 1, copy_slots = count == 1 ? 512 : 256;
+  static constexpr u32 copies = count == 1 && has_l2_partitions ? 4 : 1;
+  static constexpr u32 copy_slots = count == 1 ? 512 : 256;
   static constexpr u32 first_group_slot = copies * copy_slots;
 
  public:

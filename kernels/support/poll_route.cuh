@@ -10,6 +10,9 @@
 
 namespace bl {
 
+// Where this is false, as on AMD cards, no constant that was fitted on Hopper applies.
+constexpr bool has_l2_partitions = l2_partitions != 1;
+
 struct PollRouteState {
   L2PartitionProbe probe;
   MirroredMemory<l2_page_bytes> quiet;  // touched by probes alone
@@ -29,7 +32,7 @@ template <class Threads> class PollRoute {
   // By every thread, before the first round's block barrier. An SM times its route only once in a
   // state's life.
   BL_DEVICE void share() {
-    if (l2_partitions == 1 || !in_first_warp(threads_)) return;
+    if (!has_l2_partitions || !in_first_warp(threads_)) return;
     const u32 lane = unhoisted(threads_.rank());
     // The whole warp probes, or ptxas would treat all later code as divergent.
     route_.bits = uniform(route_.bits);
@@ -44,7 +47,7 @@ template <class Threads> class PollRoute {
   // By whole warps, between that barrier and the next. Returns a pause of so many sixteenths of a
   // round trip to the far partition, in cycles.
   BL_DEVICE u32 take(u32 sixteenths) {
-    if constexpr (l2_partitions == 1) return 0;
+    if constexpr (!has_l2_partitions) return 0;
     const L2Route route{block_shared<Shared>().bits};
     swaps_ = route.near_partition() + swaps_of(quiet_page());
     return route.far_cycles() * sixteenths / 16;
