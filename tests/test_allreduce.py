@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -216,7 +217,7 @@ def test_threads_that_return_early_trap_with_the_rule(name, threads):
     calls = [(3, 64, threads, np.ones(192, "f4"))]
     outcome, _ = execute(machine, calls, cluster=name.startswith("cluster"))
     assert outcome.findings[-1].kind == "trap"
-    assert "no thread may return before it" in outcome.printed
+    assert ("no thread may return before it" in outcome.printed) == ("tuned" in name)
 
 
 @pytest.mark.parametrize("name", [n for n in EARLY_RETURNS if "tuned" in n])
@@ -246,6 +247,21 @@ def test_the_round_of_a_gathered_sum_wraps():
     assert outcome.finding is None
     assert (sums == 96).all()
     assert (words[saved] == 3 << 32 | 3).all()
+
+
+@pytest.mark.parametrize(
+    ("header", "primitive", "options"),
+    [
+        ("cluster_allreduce/cooperative", "bl::InSharedMemory<bl::{}::Cooperative<>>", []),
+        ("allreduce/tuned", "bl::{}::Tuned<>", ["-DNDEBUG"]),
+    ],
+)
+def test_no_call_slows_the_fences_of_a_rival_or_a_release_build(header, primitive, options):
+    built = program(header, "reduce", primitive.format(header.split("/")[0]))
+    cubin = compile_program(replace(built, options=(*built.options, *options)), "sm_90")
+    listing = subprocess.check_output(["nvdisasm", cubin], text=True)
+    assert "MEMBAR.ALL.GPU" in listing
+    assert "MEMBAR.ALL.CTA" not in listing
 
 
 def test_a_float_sum_uses_no_fp64_and_fits_in_32_registers():

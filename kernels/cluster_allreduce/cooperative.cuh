@@ -29,7 +29,7 @@ class AroundClusterSync : public ClusterSlots<Partial, Combine, count> {
     this->send_to_every_block(mine, [](u64* slot, u64 word) { *slot = word; });
     // Up to 8 warps share one fence if they reach it together; otherwise they pay for two in turn.
     // One barrier brings them together, and another gives their stores time to leave.
-    if (this->round_ == 1) sync_and_require_all(WholeBlock{});
+    if (this->round_ == 1) sync_block_or_trap();
     if (few_warps_) {
       sync_block();
       sync_block();

@@ -26,9 +26,17 @@ template <class Threads> BL_DEVICE u32 sync_and_count(const Threads& threads) {
 BL_DEVICE u32 sync_and_count(const WholeBlock&) { return sync_block_and_count(); }
 #endif
 
+template <class Threads> BL_DEVICE bool are_all_present(const Threads& threads, u32 counted) {
+  return counted == divide_up(threads.size(), warp_size()) * warp_size();
+}
+
 template <class Threads> BL_DEVICE void require_all_present(const Threads& threads, u32 counted) {
-  if (counted != divide_up(threads.size(), warp_size()) * warp_size())
-    fail<Rule::all_threads_come>();
+  if (!are_all_present(threads, counted)) fail<Rule::all_threads_come>();
+}
+
+// For the rivals, whose fences a message would slow down.
+BL_DEVICE void sync_block_or_trap() {
+  if (!are_all_present(WholeBlock{}, sync_and_count(WholeBlock{}))) trap();
 }
 
 // A barrier among `threads`. It is slower than theirs, so call it while the sends are on their way.

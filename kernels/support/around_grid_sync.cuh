@@ -31,7 +31,7 @@ template <class Partial, class Combine, u32 count> class AroundGridSync {
   template <class Erase> BL_DEVICE u32 fold_block(const Array<Partial, count>& mine, Erase erase) {
     if (!rounds_.has_started()) {
       prepare();
-      sync_and_require_all(WholeBlock{});
+      sync_block_or_trap();
       rounds_.start(erase);
     }
     fold_.put(mine);

@@ -32,7 +32,7 @@ template <class Partial, class Combine, u32 count> class ClusterSlots {
  protected:
   // A cluster barrier comes next. Slots that nobody sends to keep the padding, from round 0.
   BL_DEVICE explicit ClusterSlots(State* state) : slots_(state->slots) {
-    sync_and_require_all(WholeBlock{});  // an earlier reduction may still be using the slots
+    sync_block();  // an earlier reduction may still be using the slots
     fold_.set_up();
     const Slot empty = Slot::of(padding_value<Partial, Combine>(), 0);
     for (u32 i = thread_rank(); i < 2 * count * max_senders; i += block_threads()) {

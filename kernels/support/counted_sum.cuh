@@ -86,7 +86,7 @@ class CountedSum {
 
     // In sixteenths of a round trip.
     BL_DEVICE u32 pause() const {
-      return blocks <= max_blocks_without_pause ? 0 : 3 + 2 * doublings();
+      return blocks <= max_blocks_without_pause ? 0 : 3 + 3 * doublings();
     }
   };
 

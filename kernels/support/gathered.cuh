@@ -197,7 +197,7 @@ template <class Partial, class Combine, u32 count, class Threads, class Blocks> 
     if (has_groups(blocks)) return 16;
     const u32 words = blocks * count * Slot::size;
     if (words <= 160) return 0;  // the bookkeeping is pause enough
-    return words <= 384 ? 2 : 3;
+    return words <= 224 ? 1 : 3;
   }
 
   BL_DEVICE void do_duty(u32 round) {

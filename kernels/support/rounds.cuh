@@ -8,7 +8,6 @@
 #include "../platform/counting.cuh"
 #include "../platform/pin.cuh"
 #include "participants.cuh"
-#include "rules.cuh"
 #include "tally.cuh"
 
 namespace bl {
@@ -80,7 +79,7 @@ template <u32 max_blocks, class Threads, class Blocks> class Rounds {
     saved_.shape = shape;
     if (is_unchanged) return;
     const u32 blocks = unhoisted(blocks_.size()), rank = unhoisted(blocks_.rank());
-    if (blocks > max_blocks) fail<Rule::blocks_fit>();
+    if (blocks > max_blocks) trap();  // the state has no room for them
     saved_.round = 0;
     const u32 shape_before = load<Scope::device>(&state_->shape);
     if (warp_all(shape_before != 0 && shape_before != shape, warp_size())) {
