@@ -43,7 +43,8 @@ class Tuned {
         inboxes_(pin_global(state->inboxes[blocks.rank()])),
         before_(pin_global(state->inboxes[block_before(blocks)])),
         after_(pin_global(state->inboxes[block_after(blocks)])) {
-    if (threads.rank() >= threads.size()) return;  // a warp outside the group
+    const bool takes_part = threads.rank() < threads.size() && blocks.rank() < blocks.size();
+    if (!takes_part) return;
     wait_for_any_prior_grid();
     threads.sync();  // an earlier object in this launch has stored its last round
     rounds_.start([&] { erase_old_sends(threads); });

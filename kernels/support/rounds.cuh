@@ -1,8 +1,8 @@
 // The number of a collective's round, kept from launch to launch with no set-up or tear-down.
 //
-// Each block stores its own copy, and reads it back in an object's first round. No
-// constructor reads the state, so one may run before the previous kernel has ended. If the number
-// of blocks has changed, the copies disagree: the first round then starts the count again.
+// Each block stores its own copy, and a later object reads it back. This constructor reads nothing,
+// so it may run before the previous kernel has ended. If the number of blocks has changed, the
+// copies disagree, and the count starts again.
 #pragma once
 
 #include "../platform/counting.cuh"
