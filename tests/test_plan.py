@@ -86,6 +86,7 @@ def test_a_remark_may_follow_a_declaration(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("// orders: shared mem\nstruct A {};", "must be one of: nothing"),
         ("// participants: 1 to 64\nstruct A {};", "must read like"),
         ("// grid_size: fixed for ever\nstruct A {};", "must be one of: any"),
         ("// orders: some\nstruct A {};", "must be one of: nothing"),

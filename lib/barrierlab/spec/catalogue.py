@@ -77,8 +77,10 @@ class Header:
 
 
 def _is_prose(key: str, value: str) -> bool:
-    starts_as_a_value = re.match(rf"\d|({_DECLARATIONS[key][1]})(?!\w)", value) and key != "type"
-    return " " in value and not starts_as_a_value and key not in ("backends", "tunables")
+    if " " not in value or key in ("backends", "tunables"):
+        return False
+    first_words = [choice.partition(" ")[0] for choice in _DECLARATIONS[key][1].split("|")]
+    return not (value.lower().split()[0] in first_words or re.match(r"(sm_)?\d", value))
 
 
 def _declarations(path: Path, text: str, code: str) -> dict[str, str]:
