@@ -87,6 +87,11 @@ def test_with_no_times_a_figure_says_why(shown):
     assert len(shown) == 1 and "needs sm\\_90" in shown[0]
 
 
+def test_a_table_of_rows_with_no_times_says_so():
+    rows = fake_gpu.sweep("cluster/tuned", "turing")
+    assert "Nothing was measured" in table_markdown(rows, "In ns.", ["width"], across="barrier")
+
+
 def test_a_table_spreads_an_axis_across_its_columns():
     table = timed({"grid/cooperative": (1234.56, 2, 3.14159), "grid/tuned": (4, 5, 6)})
     assert table_markdown(table, "In ns.", ["barrier"], across="participants").splitlines() == [

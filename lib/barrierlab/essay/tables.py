@@ -34,10 +34,12 @@ def table_markdown(
     """`columns` may map to headings. `across` adds a column of `values` for each of its own
     values. Cells are plain text, except in the columns named in `markdown`.
     """
-    if rows.empty:
+    if rows.empty or (across and (values not in rows or rows[values].isna().all())):
         return f"{caption} Nothing was measured for this table."
     rows = rows.reset_index(drop=not any(rows.index.names))
     chosen = [column for column in rows if column != "note"] if columns is None else list(columns)
+    # A section that an older recording lacks has none of its axes.
+    rows = rows.reindex(columns=[*dict.fromkeys([*rows, *chosen, *filter(None, [across])])])
     given = columns if isinstance(columns, Mapping) else {}
     doubtful = style.is_doubtful(rows)
 

@@ -144,7 +144,10 @@ def _replayed(
             measured_with = table.attrs["metadata"].get("parameters", {})
             parameters = {**measured_with, "mode": "replay", "results": str(path.parent)}
             jobs[key] = partial(replay, studies[key[1]], parameters)
-        return judged, {**executed, **_run(jobs, min(len(os.sched_getaffinity(0)), 8))}
+        # Card by card, the longest notebooks start first, so that none ends alone on one core.
+        order = sorted(jobs, key=lambda key: (key[0], -studies[key[1]].stat().st_size))
+        cores = min(len(os.sched_getaffinity(0)), 8)
+        return judged, {**executed, **_run({key: jobs[key] for key in order}, cores)}
 
 
 def _run(
