@@ -122,7 +122,9 @@ def untimed(table: pd.DataFrame) -> Iterator[str]:
         missing = table[(table["status"] != "ok") | (table.get("verdict", "") == "unmatched")]
         for reason, rows in missing.groupby("reason", sort=False):
             who, why = listed(map(name, rows["barrier"])), style.as_text(reason).rstrip(".")
-            yield f"No time for {who}{places(rows, varying_axes(table))}: {why}."
+            # An axis on which every value is missing says nothing about where.
+            axes = [a for a in varying_axes(table) if rows[a].nunique() < table[a].nunique()]
+            yield f"No time for {who}{places(rows, axes)}: {why}."
 
 
 def _hidden(drawn: Any) -> Iterator[str]:

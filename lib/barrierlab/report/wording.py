@@ -82,7 +82,8 @@ def brief(advised: Recommendation) -> str:
         time += " for the whole launch"
     elif WITH_DATA not in advised.costs:
         time += ", bare"
-    return ": ".join(filter(None, [time, "; ".join(comparisons(advised.cost))]))
+    compared = "; ".join(comparisons(advised.cost)) or f"it is {name(advised.header.name)}"
+    return f"{time}: {compared}"
 
 
 def absence(advised: Recommendation, situation: str) -> str:
@@ -105,7 +106,8 @@ def where(advised: Recommendation, row: Row) -> str:
     """How a point differs from the recommendation's size with every axis at its default."""
     table = pd.DataFrame([row])
     axes = ["participants"] if row["participants"] != advised.size else []
-    axes += recorded.departures(advised.header, row)
+    # Who is late means nothing when nobody is.
+    axes += recorded.departures(advised.header, row, () if row["skew_ns"] else ["skew_pattern"])
     is_bare = not row["payload_bytes"] and advised.header.orders != "its own payload"
     parts = [style.quantity(axis, row[axis], table) for axis in axes]
     return style.as_text(", ".join(parts) or ("bare rounds" if is_bare else "its defaults"))
