@@ -3,6 +3,7 @@
 import json
 import re
 
+import nbformat
 import pytest
 import yaml
 
@@ -35,3 +36,16 @@ def test_the_parameter_file_names_only_the_notebooks_parameters():
     cells = json.loads((ROOT / "notebooks/02_grid_latency.ipynb").read_text())["cells"]
     (cell,) = (cell for cell in cells if "parameters" in cell["metadata"].get("tags", ()))
     assert set(given) <= set(re.findall(r"(?m)^(\w+) =", "".join(cell["source"])))
+
+
+def test_kernels_that_start_at_once_have_no_port_to_compete_for(tmp_path):
+    cell = nbformat.v4.new_code_cell(
+        "from ipykernel import get_connection_info\n"
+        "print(get_connection_info(unpack=True)['transport'])"
+    )
+    notebook = nbformat.v4.new_notebook(
+        cells=[cell], metadata={"language_info": {"name": "python"}}
+    )
+    nbformat.write(notebook, tmp_path / "ports.ipynb")
+    (output,) = execute(tmp_path / "ports.ipynb", {})["cells"][-1]["outputs"]
+    assert output["text"] == ["ipc\n"]

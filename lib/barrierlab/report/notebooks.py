@@ -24,6 +24,17 @@ KERNEL_SETTINGS = {
     },
     "HistoryManager": {"hist_file": ":memory:"},
 }
+# Kernels that start at once can pick the same TCP port, so each has sockets in its own folder.
+_PAPERMILL = """
+import json, sys, papermill, traitlets.config
+papermill.execute_notebook(
+    *sys.argv[1:3],
+    json.loads(sys.argv[3]),
+    kernel_name="python3",
+    request_save_on_cell_execute=False,
+    config=traitlets.config.Config(KernelManager={"transport": "ipc", "ip": "kernel"}),
+)
+"""
 
 
 def study_name(notebook: Path) -> str:
@@ -55,8 +66,7 @@ def execute(notebook: Path, parameters: Mapping[str, object], turns: str = "") -
         output, profile = Path(scratch, "executed.ipynb"), Path(scratch, "profile_default")
         profile.mkdir()
         (profile / "ipython_kernel_config.json").write_text(json.dumps(KERNEL_SETTINGS))
-        command = [sys.executable, "-m", "papermill", str(notebook), str(output), "-k", "python3"]
-        command += ["-y", json.dumps(parameters), "--no-request-save-on-cell-execute"]
+        command = [sys.executable, "-c", _PAPERMILL, notebook, output, json.dumps(parameters)]
         environment = child_environment(IPYTHONDIR=scratch, **{GPU_LOCK: turns})
         environment.pop("MPLBACKEND", None)
         done = subprocess.run(
