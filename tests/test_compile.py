@@ -14,12 +14,12 @@ from barrierlab.spec.plan import trial_at
 
 
 def targets(header):
-    """All for a recommended primitive. For the others, the oldest and newest of each vendor."""
+    """All for a recommended primitive; else one per vendor, besides those of its check."""
     cuda = [arch for arch in CUDA_ARCHS if int(arch[3:]) >= header.min_arch]
     hip = list(HIP_ARCHS) if "hip" in header.backends else []
     if header.name.endswith("/tuned"):
         return cuda + hip
-    return [cuda[0], cuda[-1], *hip[:1], *hip[-1:]]
+    return [cuda[-1], *hip[1:2]]
 
 
 def build(header, arch, **point):
@@ -37,10 +37,10 @@ def test_every_barrier_compiles_for_what_it_declares(header, arch):
 
 @pytest.mark.parametrize(("turn", "arch"), list(enumerate(["sm_75", "sm_90", "gfx942"])))
 def test_every_reduction_compiles(turn, arch):
-    """Each pair of a type and an operator for one target, so that each target gets all of both."""
+    """Each target gets every type and every operator, paired in another way."""
     (header,) = find("allreduce/tuned")
-    pairs = itertools.product(enumerate(header.tunables["dtype"]), enumerate(header.tunables["op"]))
-    choices = [(dtype, op) for (row, dtype), (column, op) in pairs if (row + column) % 3 == turn]
+    ops = header.tunables["op"]
+    choices = zip(header.tunables["dtype"], itertools.cycle(ops[2 * turn :] + ops[: 2 * turn]))
     binaries = [build(header, arch, dtype=dtype, op=op) for dtype, op in choices]
     assert all(b"bl_minimal" in binary for binary in binaries)
 

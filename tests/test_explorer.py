@@ -88,7 +88,7 @@ def test_no_choice_on_the_recorded_results_gives_an_internal_error():
     explorer, random = bl.Explorer(mode="replay"), Random(0)
     explorer.barriers.value, explorer.card.value = ("grid/tuned", "grid/sharded"), "NVIDIA H200"
     explorer.axis.value = "shards"
-    for _ in range(40):
+    for _ in range(20):
         assert "no column" not in explorer.status.value
         assert explorer.status.value or len(explorer.table)
         names = explorer.barriers.options

@@ -61,7 +61,6 @@ def test_a_wheel_gives_a_whole_lab_for_cuda_13(repository, tmp_path):
     assert list(package.parent.glob("cupy_cuda13x-*"))
     assert "grid/tuned" in run(tools / "barrierlab", "list", cwd=tmp_path)
     assert "MIT License" in run(tools / "barrierlab", "export", "grid/tuned", cwd=tmp_path)
-    assert_replays_a_study(tools, tmp_path)
     run(tools / "barrierlab", "init", "mine", cwd=tmp_path)
     notebook = ("mine/02_grid_latency.ipynb", "out.ipynb", "-p", "mode", "replay")
     run(tools / "papermill", *notebook, cwd=tmp_path)

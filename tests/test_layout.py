@@ -12,7 +12,7 @@ from barrierlab.spec.paths import child_environment
 REPLAY = """
 study = bl.Study("grid_latency", "replay")
 bl.show("grid/counter")
-study.plot(bl.load(study.path).query("barrier == 'grid/tuned'")[:2])
+bl.plot(bl.load(study.path).query("barrier == 'grid/tuned'")[:2])
 """
 OUTSIDE = ("barrierlab.checking", "barrierlab.ranks", "barrierlab.report", "mpi4py", "cupy")
 

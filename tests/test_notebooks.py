@@ -1,4 +1,4 @@
-"""Every notebook, through papermill, on the recorded results."""
+"""The notebooks through papermill. test_site.py replays those that the report publishes."""
 
 import json
 import re
@@ -7,22 +7,21 @@ import nbformat
 import pytest
 import yaml
 
-from barrierlab.report.notebooks import execute
+from barrierlab.report.notebooks import execute, metadata_of
 from barrierlab.spec.paths import ROOT
 
-NOTEBOOKS = pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem
-)
+NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
+LIVE = [path for path in NOTEBOOKS if metadata_of(path).get("interactive")]
 
 
-@NOTEBOOKS
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_it_has_one_parameters_cell_and_no_outputs(path):
     cells = json.loads(path.read_text())["cells"]
     assert sum("parameters" in cell["metadata"].get("tags", ()) for cell in cells) == 1
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
 
 
-@NOTEBOOKS
+@pytest.mark.parametrize("path", LIVE, ids=lambda path: path.stem)
 def test_it_replays_and_its_prose_has_no_gaps(path):
     cells = execute(path, {"mode": "replay"})["cells"]
     shown = [output.get("data", {}) for cell in cells for output in cell.get("outputs", ())]

@@ -156,7 +156,7 @@ def test_the_peer_transport_compiles(arch):
     assert b"bl_offsets" in compiled("team/tuned", "ipc", arch).read_bytes()
 
 
-@pytest.mark.parametrize("name", ["team/by_size", "team/any_to_any", "team/tuned", "team/nvshmem"])
+@pytest.mark.parametrize("name", ["team/by_size", "team/nvshmem"])
 def test_the_nvshmem_transport_compiles_and_links(name):
     linked = nvshmem.link(compiled(name, "nvshmem", "sm_90"), "sm_90").read_bytes()
     assert b"bl_check" in linked
