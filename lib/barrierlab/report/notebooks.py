@@ -66,7 +66,14 @@ def execute(notebook: Path, parameters: Mapping[str, object], turns: str = "") -
         output, profile = Path(scratch, "executed.ipynb"), Path(scratch, "profile_default")
         profile.mkdir()
         (profile / "ipython_kernel_config.json").write_text(json.dumps(KERNEL_SETTINGS))
-        command = [sys.executable, "-c", _PAPERMILL, notebook, output, json.dumps(parameters)]
+        command = [
+            sys.executable,
+            "-c",
+            _PAPERMILL,
+            str(notebook),
+            str(output),
+            json.dumps(parameters),
+        ]
         environment = child_environment(IPYTHONDIR=scratch, **{GPU_LOCK: turns})
         environment.pop("MPLBACKEND", None)
         done = subprocess.run(
