@@ -36,7 +36,6 @@ def test_every_grid_wide_barrier_is_checked_and_timed():
     [
         {"skew_ns": 500, "skew_pattern": ["straggler", "random"], "payload_bytes": 2048},
         {"traffic": ["dram_read", "dram_write", "atomics"]},
-        pytest.param({"rounds_per_launch": 2, "traffic": "dram_read"}, marks=NEEDS_GRAPHS),
         {"grids": 3, "work_ns": 200},
         {"dimensions": [2, 3], "threads": [1, 100, 1024], "placement": 4096},
     ],

@@ -71,5 +71,4 @@ class Chain(Runner):
 
 
 def runner_for(trial: Trial, binary: Path, seed: int) -> Runner:
-    is_chain = trial.header.family.is_kernel_boundary or trial.is_whole_launch
-    return (Chain if is_chain else Runner)(trial, binary, seed)
+    return (Chain if trial.is_chain else Runner)(trial, binary, seed)

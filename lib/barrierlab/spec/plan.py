@@ -37,6 +37,9 @@ class Trial:
             raise Unsupported("a whole launch is timed for one grid at a time")
         if self.is_whole_launch and header.zeroed != "once":
             raise Unsupported("its state must be zeroed before each launch, which is not timed")
+        # The driver may not finish making a graph while the traffic's kernel still runs.
+        if self.is_chain and header.launch != "stream" and self.point["traffic"] != "none":
+            raise Unsupported("is timed in a graph, which cannot be made beside background traffic")
         if self.point.get("dimensions", 1) > header.dimensions:
             raise Unsupported(f"declares `dimensions: {header.dimensions}`")
         if refusal := header.family.refusal(header.needs, self.point):
@@ -59,6 +62,11 @@ class Trial:
     @property
     def is_whole_launch(self) -> bool:
         return bool(self.point.get("rounds_per_launch", "steady") != "steady")
+
+    @property
+    def is_chain(self) -> bool:
+        """Whether it is timed as a chain of launches, and not as a loop in one kernel."""
+        return self.header.family.is_kernel_boundary or self.is_whole_launch
 
     def traffic_blocks(self, card: Card) -> int:
         """How many of this trial's blocks the background traffic displaces."""
