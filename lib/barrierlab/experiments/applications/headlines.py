@@ -22,7 +22,7 @@ class _Featured(NamedTuple):
 
 
 _FEATURED = {
-    "softmax": _Featured("width", (131072,), "Softmax of {:,} floats", "launch", "allreduce/tuned"),
+    "softmax": _Featured("width", (131072,), "Softmax of {:,} floats", "launch", "allgather/tuned"),
     "lstm": _Featured("width", (1024,), "LSTM of {:,} units", "step", "allgather/tuned"),
     "decode": _Featured(
         "width", (1024, 2048, 4096), "Decode chain, {:,} wide", "layer", "allgather/tuned"
