@@ -129,7 +129,9 @@ def _triton(
         if isinstance(value, np.ndarray) or (is_plain_int and value % 16 == 0):
             hints[index,] = [["tt.divisibility", 16]]
     source = triton.compiler.ASTSource(kernel, signature, constants, hints)
-    with warnings.catch_warnings(action="ignore"):  # its own launch will give them
+    # Its own launch will give the warnings. Cached PTX may name another copy of the source file.
+    with warnings.catch_warnings(action="ignore"), triton.knobs.compilation.scope():
+        triton.knobs.compilation.always_compile = True
         compiled = triton.compile(source, target=GPUTarget("cuda", arch, 32), options=options)
     return _code(kernel.fn.__name__, compiled.asm["ptx"], given, compiled.metadata.shared)
 
