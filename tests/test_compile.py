@@ -14,12 +14,12 @@ from barrierlab.spec.plan import trial_at
 
 
 def targets(header):
-    """All for a recommended primitive; else one per vendor, besides those of its check."""
+    """All for a recommended primitive; else one of AMD's, since its check compiles NVIDIA's."""
     cuda = [arch for arch in CUDA_ARCHS if int(arch[3:]) >= header.min_arch]
     hip = list(HIP_ARCHS) if "hip" in header.backends else []
     if header.name.endswith("/tuned"):
         return cuda + hip
-    return [cuda[-1], *hip[1:2]]
+    return hip[1:2]
 
 
 def build(header, arch, **point):
