@@ -17,7 +17,7 @@ import pandas as pd
 from barrierlab.run.chain import runner_for
 from barrierlab.run.compiler import build
 from barrierlab.run.gpu import gpu
-from barrierlab.run.programs import Program, library_options, program_of, trial_program
+from barrierlab.run.programs import Program, library_options, program_of, task_program
 from barrierlab.run.runner import memory
 from barrierlab.run.sampling import Contender, Entry, Row, compare_on_gpu
 from barrierlab.run.traffic import held
@@ -26,7 +26,7 @@ from barrierlab.spec.catalogue import find
 from barrierlab.spec.errors import Unsupported, Violation
 from barrierlab.spec.families import Point
 from barrierlab.spec.families.onchip import with_arguments
-from barrierlab.spec.plan import Trial, trial_at
+from barrierlab.spec.plan import Task, task_at
 
 PLAIN_LOOPS = Path(__file__).resolve().with_name("plain_loops")
 SIZES = (0, 1024, 4096, 16384)
@@ -65,9 +65,9 @@ def points(card: Card) -> dict[str, list[Point]]:
     }
 
 
-def plain_type(trial: Trial) -> str:
+def plain_type(task: Task) -> str:
     """The barrier's C++ type, as a user would name it."""
-    header, point = trial.header, trial.point
+    header, point = task.header, task.point
     match header.family.name:
         case "team":
             return with_arguments(header.type, "bl::transport::Blocks")
@@ -79,10 +79,10 @@ def plain_type(trial: Trial) -> str:
     return header.instance(point)
 
 
-def plain_program(trial: Trial, card: Card) -> Program:
-    header, point = trial.header, trial.point
+def plain_program(task: Task, card: Card) -> Program:
+    header, point = task.header, task.point
     body = (
-        f"using Subject = {plain_type(trial)};\n"
+        f"using Subject = {plain_type(task)};\n"
         f"constexpr int bytes = {point['payload_bytes']}, threads = {point['threads']};\n"
         f"constexpr int count = {point['participants']};\n"
         f"constexpr unsigned work_cycles = {point.get('work_ns', 0) * card.clock_mhz // 1000};\n"
@@ -95,11 +95,11 @@ def plain_program(trial: Trial, card: Card) -> Program:
 class PlainLoop(Contender):
     """Borrows the harness's memory, so that neither has better addresses than the other."""
 
-    def __init__(self, trial: Trial, harness: Path, plain: Path) -> None:
-        self._trial, self._twin = trial, runner_for(trial, harness, 0)
+    def __init__(self, task: Task, harness: Path, plain: Path) -> None:
+        self._task, self._twin = task, runner_for(task, harness, 0)
         self._function = gpu().load(plain).function("plain")
         self._function.resident_blocks(self._twin.shape)
-        self._is_chain = trial.header.family.is_kernel_boundary or trial.is_whole_launch
+        self._is_chain = task.header.family.is_kernel_boundary or task.is_whole_launch
         self._count = 32
 
     def prepare(self) -> None:
@@ -111,7 +111,7 @@ class PlainLoop(Contender):
         """So many rounds, or so many launches of a chain."""
         twin, own = self._twin, memory(0)
         numbers: Sequence[int] = [count]
-        if self._trial.is_whole_launch:
+        if self._task.is_whole_launch:
             numbers = [twin.point["rounds_per_launch"]] * count
         elif self._is_chain:
             numbers = range(count)
@@ -139,33 +139,33 @@ class PlainLoop(Contender):
         return (long - short) / (2 * self._count)
 
 
-def trials_of(selection: Sequence[str], card: Card) -> list[Trial]:
+def tasks_of(selection: Sequence[str], card: Card) -> list[Task]:
     runnable = []
     for header in find(selection):
         for point in points(card).get(header.family.name, []):
             try:
-                trial = trial_at(header, point)
-                trial.shape(card)
+                task = task_at(header, point)
+                task.shape(card)
                 library_options(header.needs)
-                runnable.append(trial)
+                runnable.append(task)
             except Unsupported:
                 continue
     return runnable
 
 
-def compile_both(trials: Sequence[Trial], card: Card) -> list[tuple[Trial, Path, Path]]:
-    programs = [trial_program(trial, card=card) for trial in trials]
-    binaries = build(card, *programs, *(plain_program(trial, card) for trial in trials))
-    return list(zip(trials, binaries[: len(trials)], binaries[len(trials) :], strict=True))
+def compile_both(tasks: Sequence[Task], card: Card) -> list[tuple[Task, Path, Path]]:
+    programs = [task_program(task, card=card) for task in tasks]
+    binaries = build(card, *programs, *(plain_program(task, card) for task in tasks))
+    return list(zip(tasks, binaries[: len(tasks)], binaries[len(tasks) :], strict=True))
 
 
-def measure(compiled: Sequence[tuple[Trial, Path, Path]]) -> Iterator[Row]:
-    for trial, harness, plain in compiled:
+def measure(compiled: Sequence[tuple[Task, Path, Path]]) -> Iterator[Row]:
+    for task, harness, plain in compiled:
         entries: list[Entry] = [
-            ({"loop": "harness_ns"}, partial(runner_for, trial, harness, 0)),
-            ({"loop": "plain_ns"}, partial(PlainLoop, trial, harness, plain)),
+            ({"loop": "harness_ns"}, partial(runner_for, task, harness, 0)),
+            ({"loop": "plain_ns"}, partial(PlainLoop, task, harness, plain)),
         ]
-        row = {"barrier": trial.header.name} | {a: trial.point.get(a, "") for a in AXES[1:]}
+        row = {"barrier": task.header.name} | {a: task.point.get(a, "") for a in AXES[1:]}
         # In this process, since a worker could not import a script's classes.
         for outcome in compare_on_gpu(entries, lambda sample, entries: sample(entries)):
             row[outcome["loop"]] = outcome.get("median_ns", np.nan)
@@ -185,5 +185,5 @@ def report(rows: Sequence[Row]) -> None:
 
 
 if __name__ == "__main__":
-    chosen = trials_of(sys.argv[1:] or ["*"], gpu().card)
+    chosen = tasks_of(sys.argv[1:] or ["*"], gpu().card)
     report(list(measure(compile_both(chosen, gpu().card))))

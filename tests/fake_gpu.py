@@ -130,7 +130,7 @@ class FakeExperiment(sampling.Contender):
 
 
 def install(monkeypatch, card=CARD, fates=None):
-    def stream(function, entries):
+    def iterate(function, entries):
         assert function is sampling.sample_in_turns
         pickle.dumps(entries)
         return function(
@@ -147,7 +147,7 @@ def install(monkeypatch, card=CARD, fates=None):
     monkeypatch.setattr(hardware, "probe", lambda: card)
     monkeypatch.setattr(common, "current_device", lambda: 0)
     monkeypatch.setitem(gpu._OPENED, 0, FakeGpu(card, fates or {}))
-    monkeypatch.setattr(GPU_WORKER, "stream", stream)
+    monkeypatch.setattr(GPU_WORKER, "iterate", iterate)
     monkeypatch.setattr(compiler, "compile_program", named)
     monkeypatch.setattr(compiler, "compile_all", lambda programs, target: [*map(named, programs)])
 

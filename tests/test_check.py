@@ -11,12 +11,12 @@ import pytest
 
 import barrierlab as bl
 from barrierlab.checking import exploring, soak
-from barrierlab.checking.gpu import build_injected, trials_on
+from barrierlab.checking.gpu import build_injected, tasks_on
 from barrierlab.checking.model_bench import MODELLED_CARD
 from barrierlab.checking.verdict import Verdict, Verdicts
 from barrierlab.cli import main
 from barrierlab.spec.catalogue import find
-from barrierlab.spec.plan import trial_at
+from barrierlab.spec.plan import task_at
 
 HERE = Path(__file__).parent
 CORRECT = (HERE / "correct/generation.cuh").read_text()
@@ -274,17 +274,17 @@ def test_the_soak_builds_what_it_can_and_names_each_header_that_it_cannot(tmp_pa
     mine = edited(tmp_path, "__syncthreads();", "no_such_name();")
     headers = find([mine, "cluster/tuned", "last_block/tuned"])
     card = replace(MODELLED_CARD, arch=80, target="")
-    ((trial, cubin),), errors = soak.build(headers, card)
-    assert trial.header.name == "last_block/tuned" and cubin.read_bytes().startswith(b"\x7fELF")
+    ((task, cubin),), errors = soak.build(headers, card)
+    assert task.header.name == "last_block/tuned" and cubin.read_bytes().startswith(b"\x7fELF")
     assert "no_such_name" in str(errors["mine"]) and "needs sm_90" in str(errors["cluster/tuned"])
 
 
 def test_the_gpu_checker_builds_for_an_amd_card():
     amd = replace(MODELLED_CARD, arch=0, backend="hip", target="gfx942", warp_size=64)
     (header,) = find("grid/counter")
-    trials = trials_on(header, amd)
-    assert any(trial.point["threads"] == 3 * 64 for trial in trials)
-    ((_, code),) = build_injected(trials[:1], amd)
+    tasks = tasks_on(header, amd)
+    assert any(task.point["threads"] == 3 * 64 for task in tasks)
+    ((_, code),) = build_injected(tasks[:1], amd)
     assert b"gfx942" in code.read_bytes()
 
 
@@ -299,6 +299,6 @@ def test_the_gpus_compiler_takes_what_users_save_and_include(tmp_path):
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
     (header,) = find(folder / "déjà vu.cuh")
-    ((_, cubin),) = build_injected([trial_at(header, {"participants": 2})], MODELLED_CARD)
+    ((_, cubin),) = build_injected([task_at(header, {"participants": 2})], MODELLED_CARD)
     assert cubin.read_bytes().startswith(b"\x7fELF")
     assert verdict(header.path, schedules=20)

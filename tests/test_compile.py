@@ -6,11 +6,11 @@ import re
 import pytest
 
 from barrierlab.run.compiler import CUDA_ARCHS, HIP_ARCHS, compile_all, compile_program
-from barrierlab.run.programs import program_of, trial_program
+from barrierlab.run.programs import program_of, task_program
 from barrierlab.spec.catalogue import find
 from barrierlab.spec.errors import CompileError
 from barrierlab.spec.paths import include_dir
-from barrierlab.spec.plan import trial_at
+from barrierlab.spec.plan import task_at
 
 
 def targets(header):
@@ -23,8 +23,8 @@ def targets(header):
 
 
 def build(header, arch, **point):
-    trial = trial_at(header, {**header.family.examples()[0], **point})
-    return compile_program(trial_program(trial), arch).read_bytes()
+    task = task_at(header, {**header.family.examples()[0], **point})
+    return compile_program(task_program(task), arch).read_bytes()
 
 
 @pytest.mark.parametrize(

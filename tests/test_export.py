@@ -9,11 +9,11 @@ from barrierlab.headers.export import export
 from barrierlab.headers.version import __version__
 from barrierlab.kernel import program
 from barrierlab.run.compiler import compile_program
-from barrierlab.run.programs import library_options, program_of, trial_program
+from barrierlab.run.programs import library_options, program_of, task_program
 from barrierlab.spec.catalogue import find
 from barrierlab.spec.errors import CompileError, LabError
 from barrierlab.spec.paths import ROOT
-from barrierlab.spec.plan import trial_at
+from barrierlab.spec.plan import task_at
 
 SMOOTH = ROOT / "examples/smooth.cuh"
 
@@ -52,8 +52,8 @@ def test_two_exports_together_give_the_code_that_the_folder_gives(target, tmp_pa
 
 def test_the_lab_takes_a_header_or_a_kernel_that_uses_an_export(tmp_path):
     (header,) = find(exported(tmp_path / "one.cuh", "grid/counter", "host/state_of.cuh"))
-    trial = trial_at(header, header.family.examples()[0])
-    assert b"bl_time" in compile_program(trial_program(trial), "sm_90").read_bytes()
+    task = task_at(header, header.family.examples()[0])
+    assert b"bl_time" in compile_program(task_program(task), "sm_90").read_bytes()
     kernel = tmp_path / "kernel.cu"
     kernel.write_text('#include "one.cuh"\nextern "C" __global__ void k(int*) {}\n')
     assert b"bl_signature" in compile_program(program(kernel, "k"), "sm_90").read_bytes()

@@ -108,16 +108,16 @@ def test_the_sweep_goes_on_past_barriers_that_hang_trap_or_lie(tmp_path):
 
 
 def test_an_interrupt_keeps_the_finished_points(monkeypatch):
-    stream = GPU_WORKER.stream
+    iterate = GPU_WORKER.iterate
 
     def interrupted_at_three(function, entries):
-        for event in stream(function, entries):
+        for event in iterate(function, entries):
             if entries[0][0]["participants"] == 3:
                 raise KeyboardInterrupt
             yield event
 
     require_gpu()
-    monkeypatch.setattr(GPU_WORKER, "stream", interrupted_at_three)
+    monkeypatch.setattr(GPU_WORKER, "iterate", interrupted_at_three)
     with pytest.warns(UserWarning, match="2 finished points"):
         table = bl.sweep("grid/tuned", participants=[1, 2, 3, 4])
     assert list(table["participants"]) == [1, 2]

@@ -13,12 +13,12 @@ from barrierlab.experiments import team_stages
 from barrierlab.ranks.job import LAUNCHER, MpiJob
 from barrierlab.run.compiler import compile_program
 from barrierlab.run.hardware import require_gpu
-from barrierlab.run.programs import trial_program
+from barrierlab.run.programs import task_program
 from barrierlab.run.sampling import compare_on_gpu
 from barrierlab.run.worker import GPU_WORKER
 from barrierlab.spec.catalogue import find
 from barrierlab.spec.errors import KernelLost
-from barrierlab.spec.plan import trial_at
+from barrierlab.spec.plan import task_at
 
 pytestmark = pytest.mark.gpu
 
@@ -123,13 +123,13 @@ template <class Link, class Caller> struct Idle {
 
 
 def tuned_over_ipc(**point):
-    trial = trial_at(find("team/tuned")[0], {"transport": "ipc", **point})
-    return [(trial, compile_program(trial_program(trial), f"sm_{require_gpu().arch}"))]
+    task = task_at(find("team/tuned")[0], {"transport": "ipc", **point})
+    return [(task, compile_program(task_program(task), f"sm_{require_gpu().arch}"))]
 
 
 def test_all_ranks_sample_in_step_and_take_the_timers_readings():
     entries = tuned_over_ipc(participants=1, first=1)
-    (rows,) = MpiJob("ipc", 2).stream(rank_programs.sampled_as_if_apart, entries)
+    (rows,) = MpiJob("ipc", 2).iterate(rank_programs.sampled_as_if_apart, entries)
     assert [(row["status"], row["samples"]) for row in rows] == [("ok", 2)] * 2
     assert len({row["median_ns"] for row in rows}) == 1
 
@@ -137,4 +137,4 @@ def test_all_ranks_sample_in_step_and_take_the_timers_readings():
 def test_a_rank_that_dies_while_its_peer_spins_is_named():
     entries = tuned_over_ipc(participants=2)
     with pytest.raises(KernelLost, match=r"rank 1 died \(Killed\) at or after round 7"):
-        list(MpiJob("ipc", 2).stream(rank_programs.sampled_with_a_victim, entries, 1))
+        list(MpiJob("ipc", 2).iterate(rank_programs.sampled_with_a_victim, entries, 1))

@@ -7,17 +7,17 @@ import pytest
 from fake_gpu import CARD, CARDS
 
 from barrierlab.run.compiler import compile_program
-from barrierlab.run.programs import trial_program
+from barrierlab.run.programs import task_program
 from barrierlab.spec.catalogue import find
-from barrierlab.spec.plan import trial_at
+from barrierlab.spec.plan import task_at
 
 
-def trial(barrier, **point):
-    return trial_at(find(barrier)[0], {"participants": 132, **point})
+def task(barrier, **point):
+    return task_at(find(barrier)[0], {"participants": 132, **point})
 
 
 def ptx_of(kernel, barrier, **point):
-    program = trial_program(trial(barrier, **point), card=CARD)
+    program = task_program(task(barrier, **point), card=CARD)
     ptx = compile_program(program, "sm_90", ptx=True).read_text()
     return ptx.split(f".entry {kernel}(")[1].split(".entry ")[0]
 
@@ -54,7 +54,7 @@ def test_the_minimal_kernel_holds_no_payload_and_no_cap_on_registers():
     ],
 )
 def test_registers_are_capped_only_where_the_grid_needs_it(point, is_capped):
-    per_sm = trial("grid/counter", **point).macros(CARD)["BL_LARGEST_BLOCKS_PER_SM"]
+    per_sm = task("grid/counter", **point).macros(CARD)["BL_LARGEST_BLOCKS_PER_SM"]
     assert per_sm == (2 if is_capped else 1)
 
 

@@ -11,7 +11,7 @@ from barrierlab.run.compiler import compile_program
 from barrierlab.run.programs import program_of
 from barrierlab.spec.catalogue import find
 from barrierlab.spec.errors import CompileError, LabError, Unsupported
-from barrierlab.spec.plan import parse_axes, trial_at
+from barrierlab.spec.plan import parse_axes, task_at
 
 HEADERS = ("support/mbarrier_array.cuh", "handoff/tuned.cuh", "pipeline/bulk_peer.cuh")
 
@@ -148,7 +148,7 @@ def test_a_proxy_fence_stands_between_reading_a_stage_and_freeing_it(kernel):
 )
 def test_a_point_that_cannot_run_says_why(barrier, point, reason):
     with pytest.raises(Unsupported, match=reason):
-        trial_at(find(barrier)[0], point).shape(CARD)
+        task_at(find(barrier)[0], point).shape(CARD)
 
 
 def test_a_cluster_size_out_of_range_names_the_range():

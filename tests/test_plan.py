@@ -12,7 +12,7 @@ from barrierlab.spec.axes import AXES
 from barrierlab.spec.card import Card
 from barrierlab.spec.catalogue import find
 from barrierlab.spec.errors import LabError, Unsupported
-from barrierlab.spec.plan import parse_axes, plan, trial_at
+from barrierlab.spec.plan import parse_axes, plan, task_at
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None)
 
@@ -138,8 +138,8 @@ def test_a_list_reads_the_same_however_it_is_typed(values):
 
 
 def test_a_barrier_runs_once_along_a_tunable_that_it_lacks():
-    trials = planned(["grid/counter", "grid/cooperative"], participants=4, backoff_ns=[0, 50])
-    assert [(t.header.name, t.point.get("backoff_ns")) for t in trials] == [
+    tasks = planned(["grid/counter", "grid/cooperative"], participants=4, backoff_ns=[0, 50])
+    assert [(t.header.name, t.point.get("backoff_ns")) for t in tasks] == [
         ("grid/counter", 0),
         ("grid/counter", 50),
         ("grid/cooperative", None),
@@ -150,7 +150,7 @@ def test_a_barrier_runs_once_along_a_tunable_that_it_lacks():
 @given(st.integers(1, 2000), st.integers(1, 1024), st.integers(1, 3))
 def test_folding_into_dimensions_keeps_every_block_and_thread(blocks, threads, dimensions):
     point = {"participants": blocks, "threads": threads, "dimensions": dimensions}
-    shape = trial_at(find("grid/tuned")[0], point).shape(CARD)
+    shape = task_at(find("grid/tuned")[0], point).shape(CARD)
     assert blocks % math.prod(shape.grid_yz) == threads % math.prod(shape.block_yz) == 0
     assert shape.block_yz[1] <= 64
 
@@ -169,4 +169,4 @@ def test_folding_into_dimensions_keeps_every_block_and_thread(blocks, threads, d
 def test_what_cannot_run_says_why(barrier, point, reason):
     ampere = Card("Test Card", 80, 108, 1410, 2048, 32, 166912, 40 << 20, "0.0")
     with pytest.raises(Unsupported, match=reason):
-        trial_at(find(barrier)[0], {"participants": 2, **point}).shape(ampere)
+        task_at(find(barrier)[0], {"participants": 2, **point}).shape(ampere)

@@ -6,18 +6,18 @@ import pytest
 
 import barrierlab as bl
 from barrierlab.run.compiler import compile_program
-from barrierlab.run.programs import program_of, trial_program
+from barrierlab.run.programs import program_of, task_program
 from barrierlab.spec import catalogue, sources
 from barrierlab.spec.catalogue import find
 from barrierlab.spec.errors import CompileError
-from barrierlab.spec.plan import trial_at
+from barrierlab.spec.plan import task_at
 
 MINE = "using Mine = bl::grid::Counter<>;  // the type\n"
 
 
 def compiled(path, options=(), target="sm_90"):
-    trial = trial_at(find(path, options)[0], {"participants": 2})
-    return compile_program(trial_program(trial), target)
+    task = task_at(find(path, options)[0], {"participants": 2})
+    return compile_program(task_program(task), target)
 
 
 @pytest.mark.parametrize("target", ["sm_90", "gfx942"])

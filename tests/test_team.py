@@ -20,7 +20,7 @@ from barrierlab.spec.catalogue import find
 from barrierlab.spec.errors import LabError, Unsupported
 from barrierlab.spec.families import FAMILIES
 from barrierlab.spec.families.team import nth_team, world_size
-from barrierlab.spec.plan import parse_axes, trial_at
+from barrierlab.spec.plan import parse_axes, task_at
 
 BROKEN = Path(__file__).parent / "broken"
 
@@ -74,7 +74,7 @@ def test_a_zero_stride_and_an_unknown_transport_are_refused():
 )
 def test_a_point_that_cannot_run_has_a_reason(barrier, point, reason):
     with pytest.raises(Unsupported, match=reason):
-        trial_at(find(barrier)[0], point).shape(MODELLED_CARD)
+        task_at(find(barrier)[0], point).shape(MODELLED_CARD)
 
 
 @pytest.mark.parametrize("barrier", ["team/by_size", "team/tuned"])

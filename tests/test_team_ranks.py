@@ -14,10 +14,10 @@ from barrierlab.ranks.job import LAUNCHER, MpiJob
 from barrierlab.ranks.topology import Placement, device_of, require_links, sharing
 from barrierlab.run import compiler
 from barrierlab.run.compiler import compile_program
-from barrierlab.run.programs import trial_program
+from barrierlab.run.programs import task_program
 from barrierlab.spec.catalogue import find
 from barrierlab.spec.errors import KernelLost, LabError, Unsupported
-from barrierlab.spec.plan import trial_at
+from barrierlab.spec.plan import task_at
 
 
 def is_running(pid):
@@ -37,7 +37,7 @@ def assert_all_end(pids):
 
 @pytest.mark.parametrize("size", [2, 4])
 def test_every_rank_runs_in_a_process_of_its_own(size):
-    (seen,) = MpiJob("ipc", size).stream(rank_programs.ranks)
+    (seen,) = MpiJob("ipc", size).iterate(rank_programs.ranks)
     assert [rank for rank, _ in seen] == list(range(size))
     assert len({pid for _, pid in seen}) == size
 
@@ -55,7 +55,7 @@ def test_every_rank_runs_in_a_process_of_its_own(size):
 def test_a_lost_rank_ends_the_job_and_is_named(victim, fate, status, reason):
     items = []
     with pytest.raises(KernelLost, match=reason) as lost:
-        for item in MpiJob("ipc", 3).stream(rank_programs.rounds, victim, fate):
+        for item in MpiJob("ipc", 3).iterate(rank_programs.rounds, victim, fate):
             items.append(item)
     assert lost.value.status == status
     assert items[1:] == [0, 10]
@@ -64,16 +64,16 @@ def test_a_lost_rank_ends_the_job_and_is_named(victim, fate, status, reason):
 
 def test_the_death_of_the_reporting_rank_is_named_too():
     with pytest.raises(KernelLost, match="rank 0 died"):
-        list(MpiJob("ipc", 2).stream(rank_programs.rounds, 0, "SIGKILL"))
+        list(MpiJob("ipc", 2).iterate(rank_programs.rounds, 0, "SIGKILL"))
 
 
 def test_one_ranks_objection_is_raised_with_its_rank():
     with pytest.raises(LabError, match="on rank 1: stale data"):
-        list(MpiJob("ipc", 2).stream(rank_programs.rounds, 1, "objects"))
+        list(MpiJob("ipc", 2).iterate(rank_programs.rounds, 1, "objects"))
 
 
 def test_abandoning_a_job_ends_its_ranks():
-    items = MpiJob("ipc", 2).stream(rank_programs.rounds, 1, "sleeps")
+    items = MpiJob("ipc", 2).iterate(rank_programs.rounds, 1, "sleeps")
     pids = next(items)
     items.close()
     assert_all_end(pids)
@@ -86,13 +86,13 @@ def test_a_rank_that_never_starts_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv(LAUNCHER, MpiJob("ipc", 2).command()[0])
     monkeypatch.setattr(sys, "executable", str(python))
     with pytest.raises(KernelLost, match="rank 1 never started"):
-        list(MpiJob("ipc", 2).stream(rank_programs.ranks, silence_s=5))
+        list(MpiJob("ipc", 2).iterate(rank_programs.ranks, silence_s=5))
 
 
 def test_a_launcher_that_fails_is_quoted(monkeypatch):
     monkeypatch.setenv(LAUNCHER, "mpiexec --no-such-option")
     with pytest.raises(KernelLost, match=r"ended early.*no-such-option"):
-        list(MpiJob("ipc", 2).stream(rank_programs.ranks))
+        list(MpiJob("ipc", 2).iterate(rank_programs.ranks))
 
 
 def test_what_is_missing_is_named(monkeypatch):
@@ -148,7 +148,7 @@ def test_links_that_are_lacking_are_named():
 
 def compiled(name, transport, arch):
     point = {"participants": 2, "transport": transport, "operation": "barrier"}
-    return compile_program(trial_program(trial_at(find(name)[0], point)), arch)
+    return compile_program(task_program(task_at(find(name)[0], point)), arch)
 
 
 @pytest.mark.parametrize("arch", ["sm_90", "gfx942"])

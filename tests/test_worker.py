@@ -38,8 +38,8 @@ def test_a_refusal_keeps_the_worker(worker):
     assert worker.call(os.getpid) == first
 
 
-def test_an_abandoned_stream_leaves_nothing_for_the_next_call(worker):
-    items = worker.stream(os.walk, __file__.rpartition("/")[0])
+def test_an_abandoned_iteration_leaves_nothing_for_the_next_call(worker):
+    items = worker.iterate(os.walk, __file__.rpartition("/")[0])
     next(items)
     items.close()
     assert worker.call(math.sqrt, 9) == 3

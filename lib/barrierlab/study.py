@@ -16,7 +16,7 @@ from IPython.display import display
 
 from .results import replay, store
 from .results.csv_text import from_csv, to_csv
-from .results.schema import FIXED, shown, sort, tabulate
+from .results.schema import FIXED, format_cell, sort, tabulate
 from .run.hardware import describe_run, require_gpu
 from .run.sweep import describe_peers, measure
 from .spec.axes import as_list
@@ -107,17 +107,17 @@ class Study:
         headers = find(items, options)
         values = parse_axes(headers, axes)
         names = [header.name for header in headers]
-        trials = plan(headers, values, self.card)
+        tasks = plan(headers, values, self.card)
         if self.measuring:
             if self.metadata["peers"] == "blocks of one GPU" and "transport" in values:
-                self.metadata |= describe_peers(trials)
-            return self._finish(self._record(section, measure(trials, self.card, self.seed)), names)
+                self.metadata |= describe_peers(tasks)
+            return self._finish(self._record(section, measure(tasks, self.card, self.seed)), names)
         recorded, picked, absent = self._section(section), [], []
         known = {*recorded["barrier"]}
         for item in items:
             if self._strict and not known & {header.name for header in find(item)}:
                 raise LabError(f"{item} was never recorded; recorded: {', '.join(sorted(known))}")
-        for name, group in groupby(trials, key=lambda trial: trial.header.name):
+        for name, group in groupby(tasks, key=lambda task: task.header.name):
             points = [{a: t.point[a] for a in values if a in t.point} for t in group]
             own, strict = recorded[recorded["barrier"] == name], self._strict and name in known
             found, missing = replay.rows_at(own, points, name, strict=strict)
@@ -224,8 +224,8 @@ class Study:
 
     def _finish(self, rows: pd.DataFrame, barriers: Sequence[str] = ()) -> pd.DataFrame:
         """The same columns, types, digits and order, whether measured or replayed."""
-        used = [name for name in rows if name in (*FIXED, "note") or any(map(shown, rows[name]))]
-        table = from_csv(to_csv(rows[used]), self.name)
+        empty = {name for name in rows if not any(map(format_cell, rows[name]))}
+        table = from_csv(to_csv(rows.drop(columns=empty - {*FIXED, "note"})), self.name)
         table.attrs["metadata"] = self.metadata
         return sort(table, barriers)
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..run.programs import Program, include_line, kernels_for, trial_program
+from ..run.programs import Program, include_line, kernels_for, task_program
 from ..spec.card import cuda_target
-from ..spec.plan import Trial
+from ..spec.plan import Task
 from .ptx import USUAL_ARCH, compile_ptx, demangled
 from .traces import DEVICE_CODE
 
@@ -40,24 +40,24 @@ class Build:
         return compile_ptx(self.program, self.target.arch)
 
 
-def build_of(trials: Sequence[Trial], target: Target, moved: Sequence[Trial] = ()) -> Build:
-    """The usual program of trials that share their macros, with the checker's own kernels.
+def build_of(tasks: Sequence[Task], target: Target, moved: Sequence[Task] = ()) -> Build:
+    """The usual program of tasks that share their macros, with the checker's own kernels.
 
     Those of `moved` can also have their counters moved in mid-launch.
     """
-    header, subjects = trials[0].header, tuple(dict.fromkeys(trial.subject() for trial in trials))
+    header, subjects = tasks[0].header, tuple(dict.fromkeys(task.subject() for task in tasks))
     kernels, prelude = kernels_for(header.path, header.options), ""
     options = [f"-DBL_IS_KERNEL_BOUNDARY={header.family.is_kernel_boundary:d}"]
     if target.is_hip:
         options += ["-default-device", f"-I{DEVICE_CODE}"]
         threads = include_line(kernels / "platform/hip/threads.cuh").removeprefix("#include")
         prelude = f"#define BL_HIP_THREADS{threads}{include_line(DEVICE_CODE / 'wide_waves.cuh')}"
-    usual = trial_program(trials[0], options)
+    usual = task_program(tasks[0], options)
     text = prelude + usual.text.removesuffix(include_line(kernels / header.family.entry_points))
     text += include_line(DEVICE_CODE / "entries.cuh")
     for number, subject in enumerate(subjects):
         text += f"using Subject{number} = {subject};\nBL_CHECK({number}, Subject{number})\n"
-        if any(trial.subject() == subject for trial in moved):
+        if any(task.subject() == subject for task in moved):
             text += f"BL_CHECK_MOVED({number}, Subject{number})\n"
     return Build(Program(text, usual.files, usual.options), target, subjects)
 

@@ -29,7 +29,7 @@ def check_on_cpu(
         notes = _excuses(case, done.finding, cancel) if excuses else ()
     except Unsupported as error:
         return Verdict(header.name, "cpu", "not checked", str(error))
-    where = describe_case(case.trial), str(case.target)
+    where = describe_case(case.task), str(case.target)
     verdict = of_finding(header.name, "cpu", done.finding, *where)
     return replace(verdict, seed=done.seed, notes=notes, covered=_type_of(header, case))
 
@@ -46,9 +46,9 @@ def _pass(header: Header, plan: Sequence[Case], done: Exploration) -> Verdict:
     if not ran:
         return Verdict(header.name, "cpu", "not checked", done.why_nothing_ran)
     family = header.family
-    sizes = [case.trial.point["participants"] for case in ran]
-    shapes = [family.shape(case.trial.point, card_for(case.target)) for case in ran]
-    dimensions = max(case.trial.point.get("dimensions", 1) for case in ran)
+    sizes = [case.task.point["participants"] for case in ran]
+    shapes = [family.shape(case.task.point, card_for(case.target)) for case in ran]
+    dimensions = max(case.task.point.get("dimensions", 1) for case in ran)
     covered = [
         f"{_type_of(header, ran[0])}, for {listed(str(case.target) for case in ran)}",
         f"{span(sizes)} {family.participants_are}, {span(s.threads for s in shapes)} threads per "
@@ -100,8 +100,8 @@ def _excuses(case: Case, finding: Finding, cancel: Event | None) -> tuple[str, .
 
 
 def _excuse(case: Case, finding: Finding, cancel: Event | None) -> tuple[str, Header] | None:
-    header, target = case.trial.header, case.target
-    first, size = header.participants[0], case.trial.point["participants"]
+    header, target = case.task.header, case.target
+    first, size = header.participants[0], case.task.point["participants"]
     if isinstance(case, Resized) and finding.during:
         return "grid_size: fixed", replace(header, grid_size="fixed")
     if finding.during.startswith("launch") and header.zeroed == "once":
@@ -125,15 +125,15 @@ def _excuse(case: Case, finding: Finding, cancel: Event | None) -> tuple[str, He
 
 def _largest_that_passes(case: Case, cancel: Event | None) -> int:
     """By bisection, where the number of participants is not compiled in."""
-    header = case.trial.header
-    passes, fails = header.participants[0] - 1, case.trial.point["participants"]
-    if header.family.scope == "block" or case.trial.point["threads"] > 64:
+    header = case.task.header
+    passes, fails = header.participants[0] - 1, case.task.point["participants"]
+    if header.family.scope == "block" or case.task.point["threads"] > 64:
         return passes
     while fails - passes > 1:
         middle = (passes + fails) // 2
         smaller = copy(case)
-        smaller.trial = at_size(case.trial, middle)
-        if smaller.trial.subject() not in case.source.subjects:
+        smaller.task = at_size(case.task, middle)
+        if smaller.task.subject() not in case.source.subjects:
             return header.participants[0] - 1
         if explore([smaller], range(1), cancel=cancel).finding:
             fails = middle

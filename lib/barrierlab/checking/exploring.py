@@ -185,7 +185,7 @@ def explore(
     helper.start()
     try:
         arguments = plan, seeds, edited or {}, dict(os.environ)
-        for done in worker.stream(_explore, *arguments, silence_s=_SILENCE_S):  # noqa: B007
+        for done in worker.iterate(_explore, *arguments, silence_s=_SILENCE_S):  # noqa: B007
             if cancel and cancel.is_set():
                 worker.stop()
                 raise Unsupported("interrupted")

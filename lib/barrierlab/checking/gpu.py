@@ -5,15 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..run.compiler import build
-from ..run.programs import Program, trial_program
+from ..run.programs import Program, task_program
 from ..run.worker import GPU_WORKER, Worker
 from ..spec.card import Card
 from ..spec.catalogue import Header
 from ..spec.errors import KernelLost, Unsupported
 from ..spec.families import Point
 from ..spec.paths import include_dir
-from ..spec.plan import Trial
-from .scenarios import describe_case, examples_of, runnable, trials_of
+from ..spec.plan import Task
+from .scenarios import describe_case, examples_of, runnable, tasks_of
 from .stress import stress
 from .verdict import Verdict, of_finding, of_pass, span
 
@@ -23,7 +23,7 @@ _NO_TIMING = "".join(
 )
 
 
-def trials_on(header: Header, card: Card) -> list[Trial]:
+def tasks_on(header: Header, card: Card) -> list[Task]:
     """The examples, the family's usual sizes, one under load, an odd size and full occupancy."""
     family = header.family
     sizes = [n for n in family.default_participants(card) if n in header.participants]
@@ -40,30 +40,30 @@ def trials_on(header: Header, card: Card) -> list[Trial]:
             {"participants": 2 * card.sm_count - 1, "threads": 3 * card.warp_size},
             {"participants": card.resident_blocks(256), "threads": 256},
         ]
-    return trials_of(header, [*examples_of(header), *points])
+    return tasks_of(header, [*examples_of(header), *points])
 
 
-def injected_program(trial: Trial, card: Card) -> Program:
-    """Unsupported if this card cannot run the trial."""
-    trial.shape(card)
-    program = trial_program(trial, ["-DBL_INJECT"], card)
-    has_timing = not trial.header.family.is_kernel_boundary
+def injected_program(task: Task, card: Card) -> Program:
+    """Unsupported if this card cannot run the task."""
+    task.shape(card)
+    program = task_program(task, ["-DBL_INJECT"], card)
+    has_timing = not task.header.family.is_kernel_boundary
     return replace(program, text=program.text + _NO_TIMING) if has_timing else program
 
 
-def injected_programs(trials: Sequence[Trial], card: Card) -> list[tuple[Trial, Program]]:
-    return runnable(trials, lambda trial: injected_program(trial, card))
+def injected_programs(tasks: Sequence[Task], card: Card) -> list[tuple[Task, Program]]:
+    return runnable(tasks, lambda task: injected_program(task, card))
 
 
-def build_injected(trials: Sequence[Trial], card: Card) -> list[tuple[Trial, Path]]:
-    kept, programs = zip(*injected_programs(trials, card), strict=True)
+def build_injected(tasks: Sequence[Task], card: Card) -> list[tuple[Task, Path]]:
+    kept, programs = zip(*injected_programs(tasks, card), strict=True)
     return list(zip(kept, build(card, *programs), strict=True))
 
 
 def check_on_gpu(header: Header, card: Card, seed: int, worker: Worker = GPU_WORKER) -> Verdict:
     worker.start()
     try:
-        entries = build_injected(trials_on(header, card), card)
+        entries = build_injected(tasks_on(header, card), card)
         outcome = worker.call(stress, entries, seed)
     except (Unsupported, KernelLost) as error:
         return Verdict(header.name, "gpu", "not checked", str(error))
@@ -76,6 +76,6 @@ def check_on_gpu(header: Header, card: Card, seed: int, worker: Worker = GPU_WOR
         return Verdict(header.name, "gpu", "not checked", outcome.refusal)
     verdict = of_pass(header, "gpu", f"{outcome.rounds} rounds", outcome.most_participants)
     notes = () if outcome.wrap_checked else ("counter wrap was not checked",)
-    threads = span(trial.point["threads"] for trial, _ in entries)
+    threads = span(task.point["threads"] for task, _ in entries)
     covered = f"type {header.type}, for {card.target}, on {card.name}; {threads} threads per block"
     return replace(verdict, covered=covered, notes=notes)

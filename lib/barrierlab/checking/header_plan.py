@@ -9,7 +9,7 @@ from ..spec.catalogue import Header
 from ..spec.errors import Unsupported
 from ..spec.families import Point
 from ..spec.paths import include_dir
-from ..spec.plan import Trial, trial_at
+from ..spec.plan import Task, task_at
 from ..spec.sources import read_source
 from .builds import WIDE_WAVE, Build, Target, build_of
 from .executor import Module
@@ -24,7 +24,7 @@ from .scenarios import (
     nearest_size,
     relaunch,
     runnable,
-    trials_of,
+    tasks_of,
 )
 
 MAX_THREADS = 1024
@@ -54,7 +54,7 @@ _FAR = 2**31
 class Case(Scenario):
     """Launches on one state. `topic` is what a pass says that it covered."""
 
-    trial: Trial
+    task: Task
     target: Target
     launches: Sequence[int] = ()
     caveat: str = ""
@@ -63,7 +63,7 @@ class Case(Scenario):
     topic = ""
 
     def bench(self, module: Module, seed: int, usage: Usage) -> ModelBench:
-        return ModelBench(module, self.trial, self.source, seed, usage)
+        return ModelBench(module, self.task, self.source, seed, usage)
 
     def play(self, module: Module, seed: int, usage: Usage) -> None:
         # A multiplicative hash, since a case's seeds are a whole lap of the plan apart.
@@ -79,11 +79,11 @@ class Resized(Case):
     topic = "changes of grid size"
 
     def play(self, module: Module, seed: int, usage: Usage) -> None:
-        bench, blocks = self.bench(module, seed, usage), self.trial.point["participants"]
+        bench, blocks = self.bench(module, seed, usage), self.task.point["participants"]
         rounds = self.launches[0]
         relaunch(bench, [rounds])
         for before, now in ((blocks, self.other_size), (self.other_size, blocks)):
-            bench.switch_to(at_size(self.trial, now))
+            bench.switch_to(at_size(self.task, now))
             try:
                 bench.run(rounds)
             except Finding as finding:
@@ -128,19 +128,19 @@ class Wrap(Case):
     helps_mutation = False
 
     def play(self, module: Module, seed: int, usage: Usage) -> None:
-        header, placed = self.trial.header, []
+        header, placed = self.task.header, []
         is_kept = header.zeroed == "once"
         if is_kept and header.family.scope != "block":
             placed.append(near_wrap(self.bench(module, seed, usage), wraps=self.wraps))
-        in_launch = MidLaunchBench(module, self.trial, self.source, seed, usage)
+        in_launch = MidLaunchBench(module, self.task, self.source, seed, usage)
         if in_launch.has_counter_in_registers() or not is_kept:
             placed.append(near_wrap(in_launch, wraps=self.wraps))
         if placed and not any(placed):
             raise Finding("wrap", "the barrier did not run as predicted", tentative=True)
 
 
-def at_size(trial: Trial, participants: int) -> Trial:
-    return trial_at(trial.header, {**trial.point, "participants": participants})
+def at_size(task: Task, participants: int) -> Task:
+    return task_at(task.header, {**task.point, "participants": participants})
 
 
 def targets_of(header: Header) -> list[Target]:
@@ -158,19 +158,19 @@ def targets_of(header: Header) -> list[Target]:
     return targets
 
 
-def _fitting(header: Header, points: Iterable[Point], target: Target) -> list[Trial]:
+def _fitting(header: Header, points: Iterable[Point], target: Target) -> list[Task]:
     """Once each, at the nearest sizes that the header takes, less those that its family refuses."""
     found = {}
     for point in points:
         size = nearest_size(header, point["participants"])
-        trial = trial_at(header, {**point, "participants": size})
+        task = task_at(header, {**point, "participants": size})
         with suppress(Unsupported):
-            if header.family.shape(trial.point, card_for(target)).threads <= MAX_THREADS:
-                found[tuple(sorted(trial.point.items()))] = trial
+            if header.family.shape(task.point, card_for(target)).threads <= MAX_THREADS:
+                found[tuple(sorted(task.point.items()))] = task
     return list(found.values())
 
 
-def _large(header: Header, base: Point, target: Target) -> list[Trial]:
+def _large(header: Header, base: Point, target: Target) -> list[Task]:
     """What users launch: a usual and the largest block, and many blocks of one warp."""
     scope, warp = header.family.scope, target.warp_size
     if scope == "block":
@@ -181,7 +181,7 @@ def _large(header: Header, base: Point, target: Target) -> list[Trial]:
     return _fitting(header, [{**base, "participants": n, "threads": t} for n, t in shapes], target)
 
 
-def _for_wrap(header: Header, small: Sequence[Trial], target: Target) -> list[Trial]:
+def _for_wrap(header: Header, small: Sequence[Task], target: Target) -> list[Task]:
     """A small size, and one that is no power of two, so that a count wraps in mid-round."""
     if header.family.scope == "block":
         return [small[-1] if small[-1].point["participants"] > 1 else small[0]]
@@ -194,57 +194,57 @@ def _for_wrap(header: Header, small: Sequence[Trial], target: Target) -> list[Tr
     return _fitting(header, in_one_warp, target) or _fitting(header, points, target)
 
 
-def _code_of(trial: Trial) -> tuple[object, ...]:
+def _code_of(task: Task) -> tuple[object, ...]:
     """Between blocks, a checked round takes its payload's size at run time, and not from macros."""
-    family = trial.header.family
+    family = task.header.family
     is_between_blocks = family.scope in ("grid", "system") and not family.is_kernel_boundary
     if is_between_blocks or "workload::" not in read_source(include_dir() / family.harness):
-        return (trial.subject(),)
-    return trial.subject(), *trial.macros(None).values()
+        return (task.subject(),)
+    return task.subject(), *task.macros(None).values()
 
 
-def _on_other_target(header: Header, small: Sequence[Trial], target: Target) -> Iterator[Case]:
-    """The small trials that two compilations serve."""
-    points = [trial.point for trial in small]
+def _on_other_target(header: Header, small: Sequence[Task], target: Target) -> Iterator[Case]:
+    """The small tasks that two compilations serve."""
+    points = [task.point for task in small]
     if target.is_hip:
         points.insert(1, {**points[0], "threads": 3 * WIDE_WAVE})
-    trials = _fitting(header, points, target)
-    codes = list(dict.fromkeys(map(_code_of, trials)))[:2]
-    return (Case(trial, target, is_optional=True) for trial in trials if _code_of(trial) in codes)
+    tasks = _fitting(header, points, target)
+    codes = list(dict.fromkeys(map(_code_of, tasks)))[:2]
+    return (Case(task, target, is_optional=True) for task in tasks if _code_of(task) in codes)
 
 
-def _resized(header: Header, small: Sequence[Trial], target: Target) -> Iterator[Case]:
+def _resized(header: Header, small: Sequence[Task], target: Target) -> Iterator[Case]:
     """One block fewer, or three more."""
     is_promised = header.grid_size == "any" and header.zeroed == "once"
     if not is_promised or header.family.scope not in ("cluster", "grid"):
         return
-    several = [trial for trial in small if trial.point["participants"] > 1]
-    for rounds, trial in enumerate(several[:3], 1):
-        blocks = trial.point["participants"]
+    several = [task for task in small if task.point["participants"] > 1]
+    for rounds, task in enumerate(several[:3], 1):
+        blocks = task.point["participants"]
         other = blocks + 3 if rounds == 3 or blocks == header.participants[0] else blocks - 1
-        for moved in _fitting(header, [{**trial.point, "participants": other}], target):
-            if moved != trial and _code_of(moved) == _code_of(trial):
-                yield Resized(trial, target, [rounds], other_size=moved.point["participants"])
+        for moved in _fitting(header, [{**task.point, "participants": other}], target):
+            if moved != task and _code_of(moved) == _code_of(task):
+                yield Resized(task, target, [rounds], other_size=moved.point["participants"])
 
 
-def _wraps(header: Header, trial: Trial, target: Target) -> Iterator[Case]:
+def _wraps(header: Header, task: Task, target: Target) -> Iterator[Case]:
     if header.zeroed == "once":
-        is_first_of_two = trial.point["participants"] == 2 < header.participants[-1]
+        is_first_of_two = task.point["participants"] == 2 < header.participants[-1]
         is_brief = is_first_of_two and header.family.scope != "block"
-        yield Wrap(trial, target, wraps=WRAPS[-2:] if is_brief else WRAPS)
+        yield Wrap(task, target, wraps=WRAPS[-2:] if is_brief else WRAPS)
     else:
-        yield Wrap(trial, target, wraps=[wrap for wrap in WRAPS if wrap < _FAR])
+        yield Wrap(task, target, wraps=[wrap for wrap in WRAPS if wrap < _FAR])
         caveat = "a launch must end before any of its counters reaches 2^31"
-        yield Wrap(trial, target, caveat=caveat, wraps=[wrap for wrap in WRAPS if wrap >= _FAR])
+        yield Wrap(task, target, caveat=caveat, wraps=[wrap for wrap in WRAPS if wrap >= _FAR])
 
 
-def _special(header: Header, small: Sequence[Trial], target: Target) -> Iterator[Case]:
-    family, trial = header.family, small[0]
+def _special(header: Header, small: Sequence[Task], target: Target) -> Iterator[Case]:
+    family, task = header.family, small[0]
     if not family.is_kernel_boundary:
-        yield from [LatePeer(trial, target)] * _LATE_PEERS_PER_LAP
+        yield from [LatePeer(task, target)] * _LATE_PEERS_PER_LAP
         for each in _for_wrap(header, small, target):
             yield from [*_wraps(header, each, target)] * Wrap.least_schedules
-    for large in _large(header, trial.point, target):
+    for large in _large(header, task.point, target):
         blocks = large.point["participants"] if family.scope != "block" else 1
         launches = [2] if blocks > MODELLED_CARD.sm_count else [2, 1]
         if family.blocks_are_devices and blocks == MODELLED_CARD.sm_count:
@@ -255,13 +255,13 @@ def _special(header: Header, small: Sequence[Trial], target: Target) -> Iterator
         case.least_schedules = _LARGE_PER_LAP if blocks < MODELLED_CARD.sm_count else 1
         yield from [case] * case.least_schedules
     for dimensions in range(2, header.dimensions + 1) if "dimensions" in family.defaults else ():
-        point = {**trial.point, "participants": 4 * dimensions, "dimensions": dimensions}
+        point = {**task.point, "participants": 4 * dimensions, "dimensions": dimensions}
         for folded in _fitting(header, [{**point, "threads": 64}], target):
             yield Case(folded, target, [2, 1], ONLY_IN[dimensions - 1])
     can_overlap = family.scope in ("grid", "system") and not family.is_kernel_boundary
     if can_overlap and header.zeroed == "once" and not target.is_hip:
         caveat = "in a dependent launch, construct it only after griddepcontrol.wait"
-        yield from [Overlapped(trial, target, caveat=caveat)] * 3
+        yield from [Overlapped(task, target, caveat=caveat)] * 3
 
 
 def plan_for(header: Header) -> list[Case]:
@@ -269,20 +269,20 @@ def plan_for(header: Header) -> list[Case]:
     if header.needs == "nvshmem":
         raise Unsupported("NVSHMEM's device library needs its run-time library and a GPU")
     first, *others = targets_of(header)
-    trials, card = trials_of(header, examples_of(header)), card_for(first)
-    small = [trial for trial, _ in runnable(trials, lambda t: header.family.shape(t.point, card))]
-    cases = [Case(trial, first) for trial in small]
+    tasks, card = tasks_of(header, examples_of(header)), card_for(first)
+    small = [task for task, _ in runnable(tasks, lambda t: header.family.shape(t.point, card))]
+    cases = [Case(task, first) for task in small]
     cases += [case for target in others for case in _on_other_target(header, small, target)]
     cases += _resized(header, small, first)
     plan = [*cases * -(-_SMALL_PER_LAP // len(cases)), *_special(header, small, first)]
     sharing = defaultdict(list)
-    subjects = list(dict.fromkeys(case.trial.subject() for case in plan))
+    subjects = list(dict.fromkeys(case.task.subject() for case in plan))
     for case in dict.fromkeys(plan):
-        part = subjects.index(case.trial.subject()) // _SUBJECTS_PER_PROGRAM
-        sharing[case.target, part, _code_of(case.trial)[1:]].append(case)
+        part = subjects.index(case.task.subject()) // _SUBJECTS_PER_PROGRAM
+        sharing[case.target, part, _code_of(case.task)[1:]].append(case)
     for (target, *_), group in sharing.items():
-        moved = [case.trial for case in group if isinstance(case, Wrap)]
-        build = build_of([case.trial for case in group], target, moved)
+        moved = [case.task for case in group if isinstance(case, Wrap)]
+        build = build_of([case.task for case in group], target, moved)
         for case in group:
             case.source = build
     return plan

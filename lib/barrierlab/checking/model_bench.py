@@ -8,7 +8,7 @@ import numpy as np
 
 from ..run.faults import describe_fault, describe_hang
 from ..spec.card import Card
-from ..spec.plan import Trial
+from ..spec.plan import Task
 from ..spec.sources import filled, struct_dtype
 from .builds import Build, Target
 from .executor import Buffer, Launch, Machine, Module, Outcome
@@ -34,11 +34,11 @@ def _words(size_bytes: int) -> np.ndarray:
 
 
 class ModelBench:
-    """One trial under one seed. Each run draws its schedule from the seed and its own number."""
+    """One task under one seed. Each run draws its schedule from the seed and its own number."""
 
-    def __init__(self, module: Module, trial: Trial, build: Build, seed: int, usage: Usage):
-        self._module, self._first_trial, self._target = module, trial, build.target
-        self._number = build.subjects.index(trial.subject())
+    def __init__(self, module: Module, task: Task, build: Build, seed: int, usage: Usage):
+        self._module, self._first_task, self._target = module, task, build.target
+        self._number = build.subjects.index(task.subject())
         self._seed, self._usage, self._runs = seed, usage, 0
 
     def reset(self) -> None:
@@ -51,12 +51,12 @@ class ModelBench:
         offset = self._seed % 64 * max(alignment, 256)
         self._state = machine.buffer("state", _words(size), offset=offset)
         self._fault = machine.buffer("fault", np.zeros(1, _FAULT), witness=True)
-        self.switch_to(self._first_trial)
+        self.switch_to(self._first_task)
 
-    def switch_to(self, trial: Trial) -> None:
+    def switch_to(self, task: Task) -> None:
         """The same barrier at another size. Its state stays, and the harness starts afresh."""
-        self._trial = trial
-        self._shape = trial.header.family.shape(trial.point, card_for(self._target))
+        self._task = task
+        self._shape = task.header.family.shape(task.point, card_for(self._target))
         self._payload = self._machine.buffer("payload", _words(self._shape.payload_bytes))
         self._progress = self._machine.buffer("progress", _words(1 << 16), witness=True)
         self._rounds_run = 0
@@ -82,13 +82,13 @@ class ModelBench:
             buffer.array.view("u4")[:] = piece
 
     def run(self, rounds: int) -> None:
-        if self._rounds_run and self._trial.header.zeroed != "once":
+        if self._rounds_run and self._task.header.zeroed != "once":
             self.reset()
         self.run_together([rounds])
 
     def run_together(self, launches: Sequence[int], *, overlap: bool = False, **how: Any) -> None:
         """Launches of so many rounds each, in one stream. A kernel boundary takes one for each."""
-        header, first = self._trial.header, self._rounds_run
+        header, first = self._task.header, self._rounds_run
         if header.family.is_kernel_boundary:
             overlap, launches = header.launch == "dependent", [1] * sum(launches)
         queued: list[Launch] = []
@@ -99,8 +99,8 @@ class ModelBench:
         self._execute(queued, self._rounds_run - first, **how)
 
     def _launch(self, kernel: str, rounds: int, *more: bytes) -> Launch:
-        trial, shape, family = self._trial, self._shape, self._trial.header.family
-        fields = trial.run_fields(MODELLED_CARD.clock_mhz) | {
+        task, shape, family = self._task, self._shape, self._task.header.family
+        fields = task.run_fields(MODELLED_CARD.clock_mhz) | {
             "state": self._state.address,
             "payload": self._payload.address,
             "progress": self._progress.address,
@@ -109,7 +109,7 @@ class ModelBench:
             "rounds": rounds,
             "seed": self._seed % 2**32,
         }
-        axes = filled(struct_dtype(family.harness, "Axes"), family.run_time_axes(trial.point))
+        axes = filled(struct_dtype(family.harness, "Axes"), family.run_time_axes(task.point))
         return Launch(
             f"{kernel}_{self._number}",
             shape.dimensions[:3],
@@ -144,9 +144,9 @@ class ModelBench:
             kind, message = describe_fault(fault).split(": ", 1)
             if found.kind == "alarm" or kind == "early release":
                 found = replace(outcome.findings[-1], kind=kind, message=message)
-        finding = finding_of(found, self._trial.header.path, outcome.printed)
+        finding = finding_of(found, self._task.header.path, outcome.printed)
         if finding.kind == "deadlock":
-            progress = self._progress.array[: self._trial.point["participants"]]
+            progress = self._progress.array[: self._task.point["participants"]]
             finding.message += f"; {describe_hang(progress)}"
         return finding
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..spec.catalogue import Header
 from ..spec.errors import Unsupported
 from ..spec.families import Point
-from ..spec.plan import Trial, trial_at
+from ..spec.plan import Task, task_at
 
 # Rounds after which senses, phases and rotating buffers are back where they began.
 PERIOD = 12
@@ -52,7 +52,7 @@ class Finding(Exception):
 
 @dataclass
 class GpuOutcome:
-    """`case` is the index of the last trial that ran, and `refusal` why one could not."""
+    """`case` is the index of the last task that ran, and `refusal` why one could not."""
 
     case: int = 0
     most_participants: int = 0
@@ -64,7 +64,7 @@ class GpuOutcome:
 
 
 class Bench(Protocol):
-    """One trial on one checker. Its state lasts from run to run, until `reset`."""
+    """One task on one checker. Its state lasts from run to run, until `reset`."""
 
     def reset(self) -> None: ...
     def run(self, rounds: int) -> None: ...
@@ -77,7 +77,7 @@ def _words_of(header: Header, point: Point) -> list[str]:
     return [name for name in header.tunables if isinstance(point.get(name), str)]
 
 
-def trials_of(header: Header, points: Iterable[Point]) -> list[Trial]:
+def tasks_of(header: Header, points: Iterable[Point]) -> list[Task]:
     """The header at these points, and at two of them with each other choice of a tunable."""
     points = [
         point
@@ -89,15 +89,15 @@ def trials_of(header: Header, points: Iterable[Point]) -> list[Trial]:
     others = [one for one in others if not any(one.items() <= point.items() for point in points)]
     plain = [point for point in points if not _words_of(header, point)]
     tuned = [{**point, **other} for other in others for point in plain[:2]]
-    return [trial_at(header, point) for point in (*points, *tuned)]
+    return [task_at(header, point) for point in (*points, *tuned)]
 
 
-def runnable(trials: Iterable[Trial], attempt: Callable[[Trial], T]) -> list[tuple[Trial, T]]:
-    """Each trial that `attempt` does not refuse, with its result. Unsupported if there are none."""
+def runnable(tasks: Iterable[Task], attempt: Callable[[Task], T]) -> list[tuple[Task, T]]:
+    """Each task that `attempt` does not refuse, with its result. Unsupported if there are none."""
     found, refusal = [], "it takes no size that this checker tries"
-    for trial in trials:
+    for task in tasks:
         try:
-            found.append((trial, attempt(trial)))
+            found.append((task, attempt(task)))
         except Unsupported as error:
             refusal = str(error)
     if not found:
@@ -117,12 +117,12 @@ def examples_of(header: Header) -> list[Point]:
     ]
 
 
-def describe_case(trial: Trial) -> str:
+def describe_case(task: Task) -> str:
     """The point, less the axes that are at their defaults."""
-    usual = trial_at(trial.header, {"participants": trial.point["participants"]}).point
-    names = [name for name, value in trial.point.items() if usual.get(name) != value]
+    usual = task_at(task.header, {"participants": task.point["participants"]}).point
+    names = [name for name, value in task.point.items() if usual.get(name) != value]
     return ", ".join(
-        f"{name}={trial.point[name]}" for name in dict.fromkeys(["participants", "threads", *names])
+        f"{name}={task.point[name]}" for name in dict.fromkeys(["participants", "threads", *names])
     )
 
 

@@ -12,37 +12,37 @@ from ..run.worker import GPU_WORKER
 from ..spec.card import Card
 from ..spec.catalogue import Header, find
 from ..spec.errors import LabError, Unsupported
-from ..spec.plan import Trial, trial_at
+from ..spec.plan import Task, task_at
 from .gpu import injected_program
 from .scenarios import Finding, describe_case, examples_of
 from .stress import soak
 
 
-def _trial(header: Header, card: Card) -> Trial:
+def _task(header: Header, card: Card) -> Task:
     """Small blocks on every SM, so that many barriers fit at once; on chip, the first example."""
     point = dict(examples_of(header)[0])
     if card.sm_count in header.family.default_participants(card):
         point |= {"participants": min(card.sm_count, header.participants[-1]), "threads": 64}
-    return trial_at(header, point)
+    return task_at(header, point)
 
 
 def build(
     headers: Sequence[Header], card: Card
-) -> tuple[list[tuple[Trial, Path]], dict[str, LabError]]:
-    """The trials that can run, each with its cubin, and the error of every other header."""
+) -> tuple[list[tuple[Task, Path]], dict[str, LabError]]:
+    """The tasks that can run, each with its cubin, and the error of every other header."""
     programs, entries, errors = [], [], {}
-    for trial in (_trial(header, card) for header in headers):
+    for task in (_task(header, card) for header in headers):
         try:
-            programs.append((trial, injected_program(trial, card)))
+            programs.append((task, injected_program(task, card)))
         except LabError as error:
-            errors[trial.header.name] = error
+            errors[task.header.name] = error
     with suppress(LabError):  # fills the cache; the loop below finds whose error it was
         compiler.build(card, *(program for _, program in programs))
-    for trial, program in programs:
+    for task, program in programs:
         try:
-            entries.append((trial, compiler.build(card, program)[0]))
+            entries.append((task, compiler.build(card, program)[0]))
         except LabError as error:
-            errors[trial.header.name] = error
+            errors[task.header.name] = error
     return entries, errors
 
 
@@ -57,15 +57,15 @@ def main() -> int:
         print(f"{name}: not run: {error}")
     failures = sum(not isinstance(error, Unsupported) for error in errors.values())
     entries.sort(key=lambda entry: entry[0].header.family_name != "team")  # the slowest first
-    for index, rounds, seconds, trouble in GPU_WORKER.stream(
+    for index, rounds, seconds, trouble in GPU_WORKER.iterate(
         soak, entries, args.rounds, args.at_once, silence_s=3600
     ):
-        trial = entries[index][0]
+        task = entries[index][0]
         told = f"not run: {trouble}" if trouble else "no violation"
         if isinstance(trouble, Finding):
             told, failures = f"VIOLATION: {trouble.kind}: {trouble.message}", failures + 1
-        case = f"{rounds} rounds in {seconds:.1f} s with {describe_case(trial)}"
-        print(f"{trial.header.name}: {told}; {case}", flush=True)
+        case = f"{rounds} rounds in {seconds:.1f} s with {describe_case(task)}"
+        print(f"{task.header.name}: {told}; {case}", flush=True)
     return 1 if failures else 0
 
 

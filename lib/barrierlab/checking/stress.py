@@ -1,4 +1,4 @@
-"""The GPU checker's side of the worker: trials built with injected delays, run to break them."""
+"""The GPU checker's side of the worker: tasks built with injected delays, run to break them."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from ..run.gpu import gpu
 from ..run.runner import FAULT, Runner, memory
 from ..run.traffic import background_traffic
 from ..spec.errors import KernelLost, Unsupported, Violation
-from ..spec.plan import Trial
+from ..spec.plan import Task
 from .scenarios import Finding, GpuOutcome, near_wrap, relaunch
 
 _LAUNCHES = (301, 2, 1, 200)
@@ -25,10 +25,10 @@ _RECORDED_BLOCKS = 8192
 
 
 class GpuBench:
-    """One trial, on the memory and the stream of `slot`."""
+    """One task, on the memory and the stream of `slot`."""
 
-    def __init__(self, trial: Trial, binary: Path, seed: int, slot: int = 0) -> None:
-        self.runner: Runner = runner_for(trial, binary, seed)
+    def __init__(self, task: Task, binary: Path, seed: int, slot: int = 0) -> None:
+        self.runner: Runner = runner_for(task, binary, seed)
         self._binary, self.rounds = binary, 0
         self.move_to(slot)
 
@@ -84,7 +84,7 @@ class GpuBench:
 
         def queue() -> None:
             gpu().zero(own.progress, 4 * runner.point["participants"], on)
-            if runner.trial.header.zeroed != "once":
+            if runner.task.header.zeroed != "once":
                 gpu().zero(runner.state(self._slot), runner.state_bytes, on)
             if runner.shape.payload_bytes:
                 gpu().zero(own.payload.ptr, runner.shape.payload_bytes, on)
@@ -143,30 +143,30 @@ class GpuBench:
         return ["hang", "; ".join([message, *told])]
 
 
-def _is_chain(trial: Trial) -> bool:
-    return trial.header.family.is_kernel_boundary
+def _is_chain(task: Task) -> bool:
+    return task.header.family.is_kernel_boundary
 
 
-def stress(entries: Sequence[tuple[Trial, Path]], seed: int) -> GpuOutcome:
+def stress(entries: Sequence[tuple[Task, Path]], seed: int) -> GpuOutcome:
     """Relaunches at every case, then graph replay and counter wrap at the first two."""
     outcome, benches = GpuOutcome(), {}
     try:
-        for outcome.case, (trial, binary) in enumerate(entries):
+        for outcome.case, (task, binary) in enumerate(entries):
             try:
-                bench = benches[outcome.case] = GpuBench(trial, binary, seed)
+                bench = benches[outcome.case] = GpuBench(task, binary, seed)
             except Unsupported as error:
                 outcome.refusal = str(error)
                 continue
-            if _is_chain(trial):
+            if _is_chain(task):
                 bench.run_chain()
-            elif trial.point["traffic"] == "none":
+            elif task.point["traffic"] == "none":
                 relaunch(bench, _LAUNCHES)
             else:
                 bench.run_beside_traffic(_LAUNCHES[0])
         for outcome.case, bench in list(benches.items())[:2]:
-            if not _is_chain(bench.runner.trial):
+            if not _is_chain(bench.runner.task):
                 bench.replay_graph()
-                is_kept = bench.runner.trial.header.zeroed == "once"
+                is_kept = bench.runner.task.header.zeroed == "once"
                 outcome.wrap_checked &= is_kept and near_wrap(bench, tries=2)
     except Finding as finding:
         if finding.tentative:
@@ -182,13 +182,13 @@ def stress(entries: Sequence[tuple[Trial, Path]], seed: int) -> GpuOutcome:
 
 
 def soak(
-    entries: Sequence[tuple[Trial, Path]], rounds: int, at_once: int
+    entries: Sequence[tuple[Task, Path]], rounds: int, at_once: int
 ) -> Iterator[tuple[int, int, float, Finding | str | None]]:
     """Runs several at once. Yields the index, rounds, seconds and any trouble of each."""
     benches = {}
-    for index, (trial, binary) in enumerate(entries):
+    for index, (task, binary) in enumerate(entries):
         try:
-            benches[index] = GpuBench(trial, binary, index)
+            benches[index] = GpuBench(task, binary, index)
         except Unsupported as error:
             yield index, 0, 0.0, str(error)
     # Memory is taken now, because freeing any would wait for every kernel.
@@ -201,7 +201,7 @@ def soak(
 
     def run(index: int) -> tuple[int, int, float, Finding | None]:
         bench, start = benches[index], time.monotonic()
-        chain = _is_chain(bench.runner.trial)
+        chain = _is_chain(bench.runner.task)
         slot = 0 if chain else slots.get()
         try:
             bench.move_to(slot)

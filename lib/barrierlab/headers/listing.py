@@ -14,12 +14,12 @@ from pygments.lexers import get_lexer_by_name
 
 from ..run.compiler import compile_program
 from ..run.hardware import find_gpu
-from ..run.programs import trial_program
+from ..run.programs import task_program
 from ..spec.card import cuda_target
 from ..spec.catalogue import Header, find
 from ..spec.errors import LabError, require_choice
 from ..spec.paths import include_dir
-from ..spec.plan import trial_at
+from ..spec.plan import task_at
 from ..spec.sources import read_source
 from .facts import describe
 
@@ -69,7 +69,7 @@ def show(barrier: str | Path, view: str = "source", *, arch: str | int | None = 
 
 
 def _compiled(header: Header, view: str, arch: str) -> str:
-    program = trial_program(trial_at(header, header.family.examples()[0]))
+    program = task_program(task_at(header, header.family.examples()[0]))
     built = compile_program(program, arch, ptx=view == "ptx")
     if view == "ptx":
         return _timing_loop(built.read_text().rstrip("\0"), r"\.visible \.entry ")

@@ -54,7 +54,7 @@ class MpiJob:
             raise Unsupported(f"needs {name}: install barrierlab[mpi], or set {LAUNCHER}")
         return [program, *options, "-n", str(self.ranks)]
 
-    def stream(
+    def iterate(
         self, function: Callable[..., Iterator[Any]], *args: Any, silence_s: float = SILENCE_S
     ) -> Iterator[Any]:
         """What the generator function yields on rank 0. Any rank's error ends the whole job."""

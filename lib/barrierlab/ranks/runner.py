@@ -1,4 +1,4 @@
-"""Launching a team trial on every rank. All ranks run the same sampling loop, in step."""
+"""Launching a team task on every rank. All ranks run the same sampling loop, in step."""
 
 import re
 from functools import cache
@@ -11,7 +11,7 @@ from ..run.runner import Memory, Reading, Runner, memory
 from ..spec.errors import KernelLost, Unsupported, Violation
 from ..spec.families import Point
 from ..spec.families.team import nth_team
-from ..spec.plan import Trial
+from ..spec.plan import Task
 from ..spec.sources import with_includes
 from .job import MpiJob
 from .topology import require_links, sharing
@@ -19,13 +19,13 @@ from .world import world
 
 # Ranks that share a GPU wait for each other's time slices in every round.
 SLICED_ROUNDS, SLICED_ROUND_S = (7, 5), 0.5
-_job = cache(MpiJob)  # trials take turns only if they have the very same one
+_job = cache(MpiJob)  # tasks take turns only if they have the very same one
 
 
 def launcher(transport: str, ranks: int) -> Launcher:
     """Raises Unsupported if no such job can start here."""
     _job(transport, ranks).command()
-    return Launcher(_job(transport, ranks).stream, RankRunner)
+    return Launcher(_job(transport, ranks).iterate, RankRunner)
 
 
 def members(point: Point) -> set[int]:
@@ -33,16 +33,16 @@ def members(point: Point) -> set[int]:
 
 
 class RankRunner(Runner):
-    def __init__(self, trial: Trial, binary: Path, seed: int) -> None:
+    def __init__(self, task: Task, binary: Path, seed: int) -> None:
         from . import heaps  # it imports CuPy, which only the ranks need
 
-        transport, header = trial.point["transport"], trial.header
+        transport, header = task.point["transport"], task.header
         sources = with_includes([header.path], header.options).values()
         adds = any(re.search(r"[.>]atomic_add\b", text) for text in sources)
         require_links(heaps.placements(), transport, atomics=adds)
         self._sharing = sharing(heaps.placements())
         self._heap = heaps.heap(transport, Memory.arena_bytes)
-        super().__init__(trial, self._heap.connect(binary), seed)
+        super().__init__(task, self._heap.connect(binary), seed)
         if transport == "nvshmem":
             # NVSHMEM asks for a collective launch of any kernel that waits: a cooperative one, by
             # every PE. Its own function for that takes no kernel that was compiled at run time.

@@ -18,7 +18,7 @@ from ..essay.figures import remarks, untimed
 from ..headers.listing import VIEWS, show
 from ..plot.chart import plot
 from ..results import store
-from ..results.schema import in_order, shown
+from ..results.schema import format_cell, in_order
 from ..run.sweep import sweep
 from ..spec.catalogue import Selection, find, shipped_paths
 from ..spec.errors import LabError
@@ -158,12 +158,12 @@ class Explorer:
             self._typed[axis] = self.values.value.strip()
         usual = in_order(row.get(axis) for row in here or at_size)
         usual = usual or (sizes if self.size.disabled else [])
-        self.values.value = self._typed.get(axis) or ", ".join(map(shown, usual))
+        self.values.value = self._typed.get(axis) or ", ".join(map(format_cell, usual))
         if not self.values.value:
             return [f"Nothing is recorded along `{axis}`. On a GPU, give values to measure."]
 
-        wanted = [*map(shown, parse_axes(headers, {axis: self.values.value})[axis])]
-        newest = {(row["barrier"], shown(row.get(axis))): row for row in here}
+        wanted = [*map(format_cell, parse_axes(headers, {axis: self.values.value})[axis])]
+        newest = {(row["barrier"], format_cell(row.get(axis))): row for row in here}
         rows = []
         for header in headers:
             for value in wanted if axis in axes_of(header) else [""]:
@@ -181,7 +181,7 @@ class Explorer:
         _offer(self.size, sizes)
         self.size.disabled = axis == "participants"
         here = [row for row in known if row["device"] == self.card.value] or known
-        points = {(row["participants"], row["barrier"], shown(row.get(axis))) for row in here}
+        points = {(row["participants"], row["barrier"], format_cell(row.get(axis))) for row in here}
         count = [size for size, *_ in points].count
         is_new = changed in (None, self.axis, self.barriers)
         if sizes and (is_new or (changed is self.card and not count(self.size.value))):
@@ -194,7 +194,7 @@ class Explorer:
             return []
         sizes: dict[str, set[int]] = {}
         for row in known:
-            if shown(row.get(self.axis.value)) in self._missing.get(row["barrier"], ()):
+            if format_cell(row.get(self.axis.value)) in self._missing.get(row["barrier"], ()):
                 sizes.setdefault(row["device"], set()).add(int(row["participants"]))
         places = [
             f"on {card}"

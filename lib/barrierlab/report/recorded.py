@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..results.schema import disqualify
 from ..spec.catalogue import Header, shipped_paths
-from ..spec.plan import trial_at
+from ..spec.plan import task_at
 
 
 def sweeps(tables: Iterable[pd.DataFrame]) -> list[pd.DataFrame]:
@@ -25,7 +25,7 @@ def sweeps(tables: Iterable[pd.DataFrame]) -> list[pd.DataFrame]:
 def departures(header: Header, row: Mapping[str, Any], free: Iterable[str] = ()) -> list[str]:
     """The axes on which a row is away from the defaults, its size and the `free` axes aside."""
     given = {axis: row[axis] for axis in ("participants", *free) if pd.notna(row.get(axis))}
-    usual = trial_at(header, given).point
+    usual = task_at(header, given).point
     return [axis for axis, value in usual.items() if pd.notna(row.get(axis)) and row[axis] != value]
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from ..results import store
 from ..results.compare import TOLERANCE, Row, judge_pairs
 from ..results.csv_text import to_csv
-from ..results.schema import axis_names, disqualify, shown
+from ..results.schema import axis_names, disqualify, format_cell
 from ..spec.errors import LabError
 from ..spec.families import FAMILIES
 from ..spec.paths import create_file
@@ -82,9 +82,9 @@ def compare_runs(
 
     def keyed(table: pd.DataFrame) -> dict[object, Row]:
         table = table.reindex(columns=[*dict.fromkeys([*table, *names])])
-        keys = table[names].map(shown)
+        keys = table[names].map(format_cell)
         for name in {*further} & {*usual}:
-            keys[name] = keys[name].replace(shown(usual[name]), "")
+            keys[name] = keys[name].replace(format_cell(usual[name]), "")
         keys["repeat"] = keys.groupby(names).cumcount()
         return dict(zip(map(tuple, keys.to_numpy()), table.to_dict("records"), strict=True))
 
@@ -125,7 +125,8 @@ def _print_points(verdicts: pd.DataFrame) -> None:
     rows = verdicts.sort_values("verdict", key=lambda words: words == "unmatched", kind="stable")
     for index, row in rows.iterrows():
         named = (a for a in axes if a in ("section", "participants") or swept.at[index, a])
-        point = " ".join(f"{axis}={shown(row[axis])}" for axis in named if shown(row[axis]))
-        times = f"{shown(row['baseline_ns'])} -> {shown(row['median_ns'])} ns"
+        cells = {axis: format_cell(row[axis]) for axis in named}
+        point = " ".join(f"{axis}={cell}" for axis, cell in cells.items() if cell)
+        times = f"{format_cell(row['baseline_ns'])} -> {format_cell(row['median_ns'])} ns"
         outcome = f"{row['ratio']:.2f}x, {times}" if row["ratio"] > 0 else row["reason"]
         print(f"  {row['verdict']:9} {row['barrier']} {point}: {outcome}")

@@ -10,7 +10,7 @@ import pandas as pd
 from ..spec.errors import LabError
 from ..spec.families import FAMILIES
 from ..summary import median_margin
-from .schema import axis_names, disqualify, require, shown
+from .schema import axis_names, disqualify, format_cell, require
 
 # Two runs of the same code differ by up to this much, however tight each one's samples are.
 TOLERANCE = 0.03
@@ -101,7 +101,7 @@ def _judge(row: Row, other: Row | None, tolerance: float) -> dict[str, Any]:
         "baseline": other["barrier"],
         "baseline_ns": other["median_ns"],
         "note": "; ".join(
-            dict.fromkeys(filter(None, (shown(r.get("note")) for r in (row, other))))
+            dict.fromkeys(filter(None, (format_cell(r.get("note")) for r in (row, other))))
         ),
         "stale": bool(row.get("stale") or other.get("stale")),
     }

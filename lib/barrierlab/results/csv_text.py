@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ..spec.errors import LabError
-from .schema import COUNTS, FIGURES, FIXED, LABELS, STATUSES, shown
+from .schema import COUNTS, FIGURES, FIXED, LABELS, STATUSES, format_cell
 
 _TEXT = ("barrier", "device", "section", *LABELS)
 # A spreadsheet runs a cell that starts so as a formula, unless an apostrophe comes first.
@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 def to_csv(table: pd.DataFrame) -> str:
     def cell(value: Any) -> str:
         is_formula = isinstance(value, str) and re.match(_FORMULA, value)
-        return f"'{value}" if is_formula else shown(value)
+        return f"'{value}" if is_formula else format_cell(value)
 
     text = io.StringIO()
     rows = [table.columns, *table.itertuples(index=False)]

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from ..spec.errors import LabError
-from .schema import in_order, shown
+from .schema import format_cell, in_order
 
 
 def rows_at(
@@ -18,8 +18,8 @@ def rows_at(
     """
     points = list(points)
     columns = recorded.reindex(columns=[*points[0]])
-    keys = [tuple(map(shown, cells)) for _, *cells in columns.itertuples()]
-    asked, known = {tuple(map(shown, point.values())): point for point in points}, {*keys}
+    keys = [tuple(map(format_cell, cells)) for _, *cells in columns.itertuples()]
+    asked, known = {tuple(map(format_cell, point.values())): point for point in points}, {*keys}
     missing = [point for key, point in asked.items() if key not in known]
     if missing and strict:
         raise LabError(f"{what} {_advice(columns, missing[0])}")
@@ -27,8 +27,8 @@ def rows_at(
 
 
 def _advice(columns: pd.DataFrame, point: Mapping[str, Any]) -> str:
-    known: dict[str, Sequence[str]] = {a: [*map(shown, in_order(columns[a]))] for a in point}
-    new = [axis for axis in point if shown(point[axis]) not in known[axis]] or [*point]
+    known: dict[str, Sequence[str]] = {a: [*map(format_cell, in_order(columns[a]))] for a in point}
+    new = [axis for axis in point if format_cell(point[axis]) not in known[axis]] or [*point]
     asked = ", ".join(f"{axis}={point[axis]}" for axis in new)
     choices = "; ".join(f"{axis}: {', '.join(known[axis]) or 'none'}" for axis in new)
     return f"was never recorded with {asked}; recorded {choices}. Choose among these, or use a GPU."

@@ -65,7 +65,7 @@ def lookup(table: pd.DataFrame, barrier: str, column: str = "median_ns", **point
     return float(table.loc[(table[[*wanted]] == [*wanted.values()]).all(axis=1), column].min())
 
 
-def shown(value: Any) -> str:
+def format_cell(value: Any) -> str:
     """A value as it is written: 132, not 132.0, and nothing for a missing one."""
     if pd.isna(value):
         return ""

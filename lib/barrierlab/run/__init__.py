@@ -12,9 +12,9 @@ if Path(sys.prefix, "conda-meta").is_dir():
 
 
 class Launcher(NamedTuple):
-    """`stream` calls a function in other processes, in which `runner` launches a trial."""
+    """`iterate` calls a function in other processes, in which `runner` launches a task."""
 
-    stream: Callable[..., Iterator[Any]]
+    iterate: Callable[..., Iterator[Any]]
     runner: Callable[..., Any]
 
 

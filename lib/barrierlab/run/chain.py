@@ -1,4 +1,4 @@
-"""Trials that are timed as a chain of launches: kernel boundaries, and whole launches."""
+"""Tasks that are timed as a chain of launches: kernel boundaries, and whole launches."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..spec.plan import Trial
+from ..spec.plan import Task
 from .runner import SAMPLE, Reading, Runner, memory
 from .traffic import held
 
@@ -19,8 +19,8 @@ class Chain(Runner):
 
     functions = ("bl_check", "bl_step", "bl_clocked_step")
 
-    def __init__(self, trial: Trial, binary: Path, seed: int) -> None:
-        super().__init__(trial, binary, seed)
+    def __init__(self, task: Task, binary: Path, seed: int) -> None:
+        super().__init__(task, binary, seed)
         self._step_rounds: int = self.point.get("rounds_per_launch", 1)
         steps = int(np.clip(4096 // (self._step_rounds + 1), 8, 128))
         self._first = max(steps // 8, WARM_UP_ROUNDS // max(self._step_rounds, 1))
@@ -39,7 +39,7 @@ class Chain(Runner):
 
     def _play(self, name: str, placement: int = 0) -> np.ndarray:
         """The Sample of each step after the warm-up."""
-        self.reset(placement if self.trial.is_whole_launch else 0)
+        self.reset(placement if self.task.is_whole_launch else 0)
         on, key = self.gpu.stream(), (name, self.state())
         if self.launch_mode == "stream":
             # A check needs no gate, and under a sanitizer, whose launches wait, could not pass one.
@@ -53,7 +53,7 @@ class Chain(Runner):
         return self.gpu.read(memory(0).round_ends, SAMPLE, self._last + 1)[self._first :]
 
     def check(self) -> None:
-        if self.trial.is_whole_launch:
+        if self.task.is_whole_launch:
             super().check()
         else:
             self._play("bl_check")
@@ -70,5 +70,5 @@ class Chain(Runner):
         return np.diff(ends_ns) * (self.gpu.card.clock_mhz / 1000)
 
 
-def runner_for(trial: Trial, binary: Path, seed: int) -> Runner:
-    return (Chain if trial.is_chain else Runner)(trial, binary, seed)
+def runner_for(task: Task, binary: Path, seed: int) -> Runner:
+    return (Chain if task.is_chain else Runner)(task, binary, seed)

@@ -12,7 +12,7 @@ from cuda import pathfinder
 from ..spec.card import Card
 from ..spec.errors import LabError, Unsupported, require_choice
 from ..spec.paths import cache_dir, include_dir, replace_file
-from ..spec.plan import Trial
+from ..spec.plan import Task
 from ..spec.sources import INCLUDE, digest, read_source, with_includes
 
 # Longer than the lib's own deadline, so that the lib can say where a hung kernel stands.
@@ -44,16 +44,16 @@ def program_of(*headers: str | Path, body: str = "", options: Sequence[str] = ()
     return Program(text, files, (f"-DBL_TIMEOUT_MS={POLL_TIMEOUT_MS}", *options))
 
 
-def trial_program(trial: Trial, options: Sequence[str] = (), card: Card | None = None) -> Program:
+def task_program(task: Task, options: Sequence[str] = (), card: Card | None = None) -> Program:
     """The harness's kernels around one barrier."""
-    header, family, transport = trial.header, trial.header.family, trial.point.get("transport")
+    header, family, transport = task.header, task.header.family, task.point.get("transport")
     kernels = kernels_for(header.path, header.options)
     body = (
-        f"using Subject = {trial.subject()};\n"
+        f"using Subject = {task.subject()};\n"
         f"#define BL_BOUNDS {family.launch_bounds}\n{include_line(kernels / family.entry_points)}"
     )
     options = [*header.options, *options, *library_options(header.needs)]
-    options += [f"-D{name}={value:d}" for name, value in trial.macros(card).items()]
+    options += [f"-D{name}={value:d}" for name, value in task.macros(card).items()]
     if transport:
         options += [f"-DBL_TRANSPORT_{transport.upper()}"]
     if transport == "nvshmem" and header.needs != "nvshmem":

@@ -1,4 +1,4 @@
-"""Launching one trial: checking it, sampling its time, and reading its tail."""
+"""Launching one task: checking it, sampling its time, and reading its tail."""
 
 from contextlib import nullcontext
 from functools import cache
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..spec.errors import Unsupported, Violation
-from ..spec.plan import Trial
+from ..spec.plan import Task
 from ..spec.sources import filled, struct_dtype
 from ..summary import SAMPLE_COUNTS
 from .faults import describe_fault, describe_hang
@@ -33,7 +33,7 @@ class Reading(NamedTuple):
 
 
 class Memory:
-    """What one grid works in. Trials take turns with it, so contenders get the same addresses."""
+    """What one grid works in. Tasks take turns with it, so contenders get the same addresses."""
 
     arena_bytes = _GUARD_BYTES + MAX_PLACEMENT + MAX_STATE_BYTES
 
@@ -53,14 +53,14 @@ def memory(grid: int) -> Memory:
 
 
 class Runner(Contender):
-    """A trial whose rounds are a loop inside one kernel."""
+    """A task whose rounds are a loop inside one kernel."""
 
     functions: tuple[str, ...] = ("bl_check", "bl_time", "bl_tail")
     max_rounds = 20_000
 
-    def __init__(self, trial: Trial, binary: Path, seed: int) -> None:
-        self.trial, self.point, self.seed, self.gpu = trial, trial.point, seed, gpu()
-        self.shape, self.launch_mode = trial.shape(self.gpu.card), trial.header.launch
+    def __init__(self, task: Task, binary: Path, seed: int) -> None:
+        self.task, self.point, self.seed, self.gpu = task, task.point, seed, gpu()
+        self.shape, self.launch_mode = task.shape(self.gpu.card), task.header.launch
         self.grids = range(self.point.get("grids", 1))
         self.use(self.gpu.load(binary))
         self.registers = self.module.function("bl_minimal").attribute("NUM_REGS")
@@ -68,7 +68,7 @@ class Runner(Contender):
         self.state_bytes, self._alignment = map(int, layout)
         if self.state_bytes > MAX_STATE_BYTES:
             raise Unsupported(f"its State has {self.state_bytes} B; the limit is {MAX_STATE_BYTES}")
-        family = trial.header.family
+        family = task.header.family
         self._axes = filled(struct_dtype(family.harness, "Axes"), family.run_time_axes(self.point))
         self._uses, self._offset, self._rounds_run = family.uses_per_round(self.point), 0, 0
         lines = np.random.default_rng(seed).integers(MAX_PLACEMENT // 256, size=SAMPLE_COUNTS[-1])
@@ -83,11 +83,11 @@ class Runner(Contender):
         carveout = TRAFFIC_CARVEOUT if self.point["traffic"] != "none" else -1
         for name in self.functions:
             self.gpu.prefer_shared_memory(module.function(name).handle, carveout)
-        shape, traffic = self.shape, self.trial.traffic_blocks(self.gpu.card)
+        shape, traffic = self.shape, self.task.traffic_blocks(self.gpu.card)
         room = min(self.module.function(name).resident_blocks(shape) for name in self.functions)
         beside = " beside the background traffic" if traffic else ""
         blocks = shape.blocks * len(self.grids)
-        if blocks > room - traffic and not self.trial.header.family.is_kernel_boundary:
+        if blocks > room - traffic and not self.task.header.family.is_kernel_boundary:
             raise Unsupported(
                 f"{blocks} blocks of {shape.threads} threads cannot be resident: "
                 f"at most {max(room - traffic, 0)} fit{beside}"
@@ -109,7 +109,7 @@ class Runner(Contender):
 
     def arguments(self, first_round: int, rounds: int, grid: int = 0) -> list[np.ndarray]:
         own = memory(grid)
-        fields = self.trial.run_fields(self.gpu.card.clock_mhz) | {
+        fields = self.task.run_fields(self.gpu.card.clock_mhz) | {
             "state": self.state(grid),
             "payload": own.payload.ptr,
             "progress": own.progress,
@@ -125,7 +125,7 @@ class Runner(Contender):
 
     def run(self, function: str, rounds: int) -> None:
         """Runs further rounds on the state as it stands. Raises Violation or KernelLost."""
-        if self._rounds_run and self.trial.header.zeroed != "once":
+        if self._rounds_run and self.task.header.zeroed != "once":
             self.reset(self._offset)
         with held(map(self.gpu.stream, self.grids)) if len(self.grids) > 1 else nullcontext():
             for grid in self.grids:
@@ -202,5 +202,5 @@ class Runner(Contender):
         if (traffic := self.point["traffic"]) != "none":
             per_microsecond = traffic == "atomics"
             columns["traffic_rate"] = np.median(traffic_per_ns) * (1000 if per_microsecond else 1)
-        family = self.trial.header.family
+        family = self.task.header.family
         return columns | family.figures(self.point, self.gpu.card, row["median_ns"])

@@ -67,13 +67,13 @@ def sample_in_turns(entries: Sequence[Entry]) -> Iterator[tuple[int, Row | None]
 
 
 def compare_on_gpu(
-    entries: Sequence[Entry], stream: Callable[..., Iterator[Any]] | None = None
+    entries: Sequence[Entry], iterate: Callable[..., Iterator[Any]] | None = None
 ) -> Iterator[Row]:
     """Each entry's finished row. If one takes the worker down, the others start again."""
     while entries:
         running, outcomes = 0, {}
         try:
-            for running, outcome in (stream or GPU_WORKER.stream)(sample_in_turns, entries):
+            for running, outcome in (iterate or GPU_WORKER.iterate)(sample_in_turns, entries):
                 if outcome is not None:
                     outcomes[running] = outcome
         except KernelLost as lost:

@@ -1,4 +1,4 @@
-"""The lab's own kernels beside a trial: background traffic, and a gate that holds a stream."""
+"""The lab's own kernels beside a task: background traffic, and a gate that holds a stream."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -17,7 +17,7 @@ from .compiler import build
 from .gpu import gpu
 from .programs import program_of
 
-# A busy SM keeps its split of L1 and shared memory, so a trial asks for the same, in per cent.
+# A busy SM keeps its split of L1 and shared memory, so a task asks for the same, in per cent.
 TRAFFIC_CARVEOUT = 50
 _CONTROL = struct_dtype("harness/run.cuh", "TrafficControl")
 
@@ -34,7 +34,7 @@ def _memory(purpose: str, size: int = 512) -> Any:
 
 
 def traffic_control() -> int:
-    """The address of the struct through which a trial and the traffic talk."""
+    """The address of the struct through which a task and the traffic talk."""
     return int(_memory("control").ptr)
 
 

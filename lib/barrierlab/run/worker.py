@@ -72,7 +72,7 @@ class Worker:
             process.wait()
             connection.close()
 
-    def stream(
+    def iterate(
         self, function: Callable[..., Any], *args: Any, silence_s: float = SILENCE_S
     ) -> Iterator[Any]:
         """What a generator function yields, or the one value that a plain function returns."""
@@ -95,7 +95,7 @@ class Worker:
             raise value
 
     def call(self, function: Callable[..., Any], *args: Any, silence_s: float = SILENCE_S) -> Any:
-        *_, last = self.stream(function, *args, silence_s=silence_s)
+        *_, last = self.iterate(function, *args, silence_s=silence_s)
         return last
 
 

@@ -15,7 +15,7 @@ MAX_POINTS, TRAFFIC_THREADS = 1_000_000, 256
 
 
 @dataclass(frozen=True)
-class Trial:
+class Task:
     """One barrier at one point, with a value for every axis and tunable that it has."""
 
     header: Header
@@ -69,7 +69,7 @@ class Trial:
         return self.header.family.is_kernel_boundary or self.is_whole_launch
 
     def traffic_blocks(self, card: Card) -> int:
-        """How many of this trial's blocks the background traffic displaces."""
+        """How many of this task's blocks the background traffic displaces."""
         per_sm = math.ceil(TRAFFIC_THREADS / self.point["threads"])
         return 0 if self.point["traffic"] == "none" else card.sm_count * per_sm
 
@@ -99,10 +99,10 @@ class Trial:
         return self.header.family.subject(self.header.instance(self.point), self.point)
 
 
-def trial_at(header: Header, values: Point) -> Trial:
-    """The trial at these values, with defaults for the rest."""
+def task_at(header: Header, values: Point) -> Task:
+    """The task at these values, with defaults for the rest."""
     tunables = {name: choices[0] for name, choices in header.tunables.items()}
-    return Trial(header, header.family.complete({**header.family.defaults, **tunables, **values}))
+    return Task(header, header.family.complete({**header.family.defaults, **tunables, **values}))
 
 
 def axes_of(header: Header) -> dict[str, Axis]:
@@ -127,18 +127,18 @@ def parse_axes(headers: Sequence[Header], given: Mapping[str, object]) -> dict[s
     return {name: axes[name].parse(name, raw) for name, raw in given.items() if raw is not None}
 
 
-def plan(headers: Sequence[Header], axes: Mapping[str, list[Value]], card: Card) -> list[Trial]:
+def plan(headers: Sequence[Header], axes: Mapping[str, list[Value]], card: Card) -> list[Task]:
     """Every combination. A barrier is run once along an axis that it does not have."""
-    trials: dict[object, Trial] = {}
+    tasks: dict[object, Task] = {}
     for header in headers:
         has = axes_of(header)
         own: dict[str, Sequence[Value]] = {
             "participants": header.family.default_participants(card),
             **{name: values for name, values in axes.items() if name in has},
         }
-        if len(trials) + math.prod(map(len, own.values())) > MAX_POINTS:
+        if len(tasks) + math.prod(map(len, own.values())) > MAX_POINTS:
             raise LabError(f"the sweep has more than {MAX_POINTS:,} points: split it")
         for values in itertools.product(*own.values()):
-            trial = trial_at(header, dict(zip(own, values, strict=True)))
-            trials[header.name, *sorted(trial.point.items())] = trial
-    return list(trials.values())
+            task = task_at(header, dict(zip(own, values, strict=True)))
+            tasks[header.name, *sorted(task.point.items())] = task
+    return list(tasks.values())

@@ -190,4 +190,4 @@ def compare_contenders(
             yield row | {"status": "skipped", "reason": makers}
         else:
             entries.append((row, partial(Fastest, makers)))
-    yield from compare_on_gpu(entries, worker.stream)
+    yield from compare_on_gpu(entries, worker.iterate)

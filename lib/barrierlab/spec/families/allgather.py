@@ -7,7 +7,7 @@ from .base import Card, Family, Point, Shape, Unsupported, common
 
 class Allgather(Family):
     baseline = "allgather/cooperative"
-    job = "A grid, with a whole vector"
+    use_case = "A grid, with a whole vector"
     launch_bounds = "__launch_bounds__(BL_PAYLOAD_THREADS, BL_LARGEST_BLOCKS_PER_SM)"
     axes = Family.axes | common("rounds_per_launch", payload_bytes=16)
     checked_points: tuple[Point, ...] = (

@@ -5,7 +5,7 @@ from .base import Card, Family, Point, Shape, Unsupported, common
 
 class Allreduce(Family):
     baseline = "allreduce/cooperative"
-    job = "A grid, with a sum, min or max"
+    use_case = "A grid, with a sum, min or max"
     axes = Family.axes | common("rounds_per_launch", "dimensions")
     checked_points: tuple[Point, ...] = (
         {"participants": 3, "threads": 64},

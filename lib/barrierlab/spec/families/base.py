@@ -31,8 +31,8 @@ class Family:
     name: str
     baseline: str
     # Its row on the report's first page: who takes part, and how many. 0 is one per SM.
-    job: str
-    job_size = 0
+    use_case: str
+    usual_size = 0
     # The participants of a sweep that names none.
     sizes: tuple[int, ...] = (0,)
     # Small, awkward points for the checkers. Unnamed axes take their defaults.
@@ -70,7 +70,7 @@ class Family:
         return f"bl::harness::{type(self).__name__}Trial"
 
     def headline(self, card: Card) -> dict[str, int]:
-        return {self.job: self.job_size or card.sm_count}
+        return {self.use_case: self.usual_size or card.sm_count}
 
     def default_participants(self, card: Card) -> list[int]:
         return sorted({size or card.sm_count for size in self.sizes})

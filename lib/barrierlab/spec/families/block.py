@@ -8,7 +8,7 @@ class Block(OnChip):
     baseline = "block/syncthreads"
     has_choice_of_ordering = True
     participants_are = "threads"
-    job, job_size, sizes = "Threads of a block", 256, (64, 256, 1024)
+    use_case, usual_size, sizes = "Threads of a block", 256, (64, 256, 1024)
     # The threads form equal `groups`, each with its own barrier.
     axes = ONE_BLOCK_AXES | common("work_ns") | {"groups": Axis(upto(8, 1))}
     checked_points = (

@@ -12,7 +12,7 @@ class Cluster(OnChip):
     has_choice_of_ordering = True
     # Without the attribute, each arrive and wait first asks whether the launch has clusters.
     launch_bounds = f"{OnChip.launch_bounds} __cluster_dims__()"
-    job, job_size, sizes = "Blocks of a cluster", 8, (2, 8)
+    use_case, usual_size, sizes = "Blocks of a cluster", 8, (2, 8)
     # Several `clusters` run at once, each with its own barrier.
     axes = OnChip.axes | common("work_ns", threads=256) | {"clusters": Axis(upto(4096, 1))}
     checked_points = (

@@ -8,7 +8,7 @@ from .base import Card, Family, Point, Shape
 
 class ClusterAllreduce(Allreduce):
     baseline = "cluster_allreduce/cooperative"
-    job, job_size, sizes = "Blocks of a cluster, with a sum", 8, (2, 8)
+    use_case, usual_size, sizes = "Blocks of a cluster, with a sum", 8, (2, 8)
     scope = "cluster"
     axes = Family.axes
 

@@ -6,7 +6,7 @@ from .last_block import LastBlock
 
 class Dependency(LastBlock):
     baseline = "dependency/cutlass"
-    job = "Blocks that signal a waiting block"
+    use_case = "Blocks that signal a waiting block"
     axes = LastBlock.axes | common("rounds_per_launch")
     axes |= {"waiters": Axis(upto(4096, 1), default=1)}
     checked_points = (

@@ -5,7 +5,7 @@ from .base import Card, Family, Point, Shape, Unsupported, common
 
 class Exchange(Family):
     baseline = "exchange/cooperative"
-    job = "Neighbours in a grid"
+    use_case = "Neighbours in a grid"
     axes = Family.axes | common("rounds_per_launch", "dimensions", payload_bytes=4)
     checked_points = (
         {"participants": 3, "threads": 40, "payload_bytes": 200},

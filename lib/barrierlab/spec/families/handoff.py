@@ -13,7 +13,7 @@ _IDS = {
 class Handoff(OnChip):
     baseline = "handoff/notify_all"
     participants_are = "warpgroups"
-    job, job_size, sizes = "Warpgroups, taking turns", 8, (2, 4, 8)
+    use_case, usual_size, sizes = "Warpgroups, taking turns", 8, (2, 4, 8)
     axes = ONE_BLOCK_AXES | {
         "ids": Axis(words=tuple(_IDS)),  # which named barriers the groups wait on
         "tile_turns": Axis(upto(1024)),  # turns between a set-up and its drain; 0 for all

@@ -7,7 +7,7 @@ MAX_TILES = 1024
 
 class LastBlock(Family):
     baseline = "last_block/cutlass_barrier"
-    job = "The last block of a split-K tile"
+    use_case = "The last block of a split-K tile"
     axes = Family.axes | common("dimensions", payload_bytes=1024, rounds_per_launch=1)
     axes |= {"splits": Axis(upto(65535, 2), default=4)}
 

@@ -5,6 +5,6 @@ from .base import Family
 
 class Launch(Family):
     baseline = "launch/stream"
-    job, sizes = "A grid that can end its kernel", (2, 32, 0)
+    use_case, sizes = "A grid that can end its kernel", (2, 32, 0)
     is_kernel_boundary = True
     entry_points = "harness/launch_kernels.cuh"

@@ -10,7 +10,7 @@ _SOURCE_BYTES = {"l1": 0, "l2": 1 << 19, "dram": 1 << 22}
 class Pipeline(OnChip):
     baseline = "pipeline/stores"
     participants_are = "consumer warps"
-    job, job_size, sizes = "A producer and its consumers", 4, (4,)
+    use_case, usual_size, sizes = "A producer and its consumers", 4, (4,)
     axes = ONE_BLOCK_AXES | common(payload_bytes=4096)
     axes["stages"] = Axis(upto(32, 1), default=4)  # tiles that the ring holds
     axes["source"] = Axis(words=(*_SOURCE_BYTES,), default="l2")  # "dram" runs on every SM

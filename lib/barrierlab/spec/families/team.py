@@ -29,7 +29,7 @@ class Team(Family):
     participants_are = "PEs"
     scope = "system"
     blocks_are_devices = True
-    job, job_size, sizes = "A team of PEs (here, blocks of one GPU)", 8, (2, 8, 0)
+    use_case, usual_size, sizes = "A team of PEs (here, blocks of one GPU)", 8, (2, 8, 0)
     axes = Family.axes | {
         "transport": Axis(words=("blocks", "ipc", "nvshmem")),  # what the PEs are
         "first": Axis(upto(65535)),  # the first PE of the first team
