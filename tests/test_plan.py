@@ -34,7 +34,7 @@ def test_a_header_with_no_declarations_is_a_grid_barrier(tmp_path):
     path = tmp_path / "my barrier.cuh"
     path.write_text("struct Mine {\n  struct State {};\n};\n")
     (header,) = find(path)
-    assert (header.name, header.type, header.family_name) == ("my barrier", "Mine", "grid")
+    assert (header.name, header.type, header.family.name) == ("my barrier", "Mine", "grid")
 
 
 @pytest.mark.parametrize(

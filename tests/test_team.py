@@ -13,7 +13,7 @@ import barrierlab as bl
 from barrierlab import team_model
 from barrierlab.checking.model_bench import MODELLED_CARD
 from barrierlab.experiments import team_stages
-from barrierlab.ranks.runner import members
+from barrierlab.ranks.runner import launcher, members
 from barrierlab.run.compiler import compile_program
 from barrierlab.run.programs import program_of
 from barrierlab.spec.catalogue import find
@@ -69,12 +69,17 @@ def test_a_zero_stride_and_an_unknown_transport_are_refused():
     [
         ("team/tuned", {"participants": 600, "stride": 2}, "reach PE 1198, outside a world"),
         ("team/nvshmem", {"participants": 2}, "only with transport='nvshmem'"),
-        ("team/nvshmem", {"participants": 2, "stride": 2, "transport": "nvshmem"}, "world team"),
     ],
 )
 def test_a_point_that_cannot_run_has_a_reason(barrier, point, reason):
     with pytest.raises(Unsupported, match=reason):
         task_at(find(barrier)[0], point).shape(MODELLED_CARD)
+
+
+def test_nvshmems_barrier_is_refused_for_part_of_the_world():
+    point = {"participants": 2, "stride": 2, "transport": "nvshmem"}
+    with pytest.raises(Unsupported, match="world team"):
+        launcher(task_at(find("team/nvshmem")[0], point))
 
 
 @pytest.mark.parametrize("barrier", ["team/by_size", "team/tuned"])

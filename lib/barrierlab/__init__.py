@@ -44,10 +44,10 @@ def __dir__() -> list[str]:
     return __all__
 
 
-def _launch_ranks(transport: str, ranks: int) -> run.Launcher:
+def _launch_ranks(task: Any) -> run.Launcher:
     from .ranks.runner import launcher
 
-    return launcher(transport, ranks)
+    return launcher(task)
 
 
 run.launch_ranks = _launch_ranks

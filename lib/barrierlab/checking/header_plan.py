@@ -247,7 +247,7 @@ def _special(header: Header, small: Sequence[Task], target: Target) -> Iterator[
     for large in _large(header, task.point, target):
         blocks = large.point["participants"] if family.scope != "block" else 1
         launches = [2] if blocks > MODELLED_CARD.sm_count else [2, 1]
-        if family.blocks_are_devices and blocks == MODELLED_CARD.sm_count:
+        if family.scope == "system" and blocks == MODELLED_CARD.sm_count:
             launches = [1]  # every PE may signal every other, which takes seconds for each round
         case = Case(large, target, launches)
         case.helps_mutation = len(launches) > 1  # the slowest cases are left out

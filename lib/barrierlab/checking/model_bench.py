@@ -109,7 +109,7 @@ class ModelBench:
             "rounds": rounds,
             "seed": self._seed % 2**32,
         }
-        axes = filled(struct_dtype(family.harness, "Axes"), family.run_time_axes(task.point))
+        axes = family.run_time_axes(task.point)
         return Launch(
             f"{kernel}_{self._number}",
             shape.dimensions[:3],
@@ -117,7 +117,7 @@ class ModelBench:
             [filled(_RUN, fields).tobytes(), axes.tobytes(), *more],
             shape.shared_bytes,
             shape.cluster or None,
-            blocks_per_device=int(family.blocks_are_devices),
+            blocks_per_device=int(family.scope == "system"),
         )
 
     def _execute(self, launches: Sequence[Launch], rounds: int, **how: Any) -> None:

@@ -56,7 +56,7 @@ def main() -> int:
     for name, error in errors.items():
         print(f"{name}: not run: {error}")
     failures = sum(not isinstance(error, Unsupported) for error in errors.values())
-    entries.sort(key=lambda entry: entry[0].header.family_name != "team")  # the slowest first
+    entries.sort(key=lambda entry: entry[0].header.family.name != "team")  # the slowest first
     for index, rounds, seconds, trouble in GPU_WORKER.iterate(
         soak, entries, args.rounds, args.at_once, silence_s=3600
     ):

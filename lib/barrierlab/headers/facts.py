@@ -9,7 +9,7 @@ def describe(header: Header) -> dict[str, str]:
     limits = header.participants
     return {
         "barrier": header.name,
-        "family": header.family_name,
+        "family": header.family.name,
         "summary": header.summary,
         "orders": header.orders,
         "backends": " ".join(header.backends),

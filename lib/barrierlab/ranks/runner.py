@@ -10,7 +10,7 @@ from ..run import Launcher
 from ..run.runner import Memory, Reading, Runner, memory
 from ..spec.errors import KernelLost, Unsupported, Violation
 from ..spec.families import Point
-from ..spec.families.team import nth_team
+from ..spec.families.team import nth_team, world_size
 from ..spec.plan import Task
 from ..spec.sources import with_includes
 from .job import MpiJob
@@ -22,10 +22,14 @@ SLICED_ROUNDS, SLICED_ROUND_S = (7, 5), 0.5
 _job = cache(MpiJob)  # tasks take turns only if they have the very same one
 
 
-def launcher(transport: str, ranks: int) -> Launcher:
-    """Raises Unsupported if no such job can start here."""
-    _job(transport, ranks).command()
-    return Launcher(_job(transport, ranks).iterate, RankRunner)
+def launcher(task: Task) -> Launcher:
+    """Raises Unsupported if no job for this task can start here."""
+    ranks = world_size(task.point)
+    if task.header.needs == "nvshmem" and ranks != task.point["participants"]:
+        raise Unsupported("is wrapped for the world team only")
+    job = _job(task.point["transport"], ranks)
+    job.command()
+    return job.iterate, RankRunner
 
 
 def members(point: Point) -> set[int]:

@@ -69,7 +69,7 @@ class Runner(Contender):
         if self.state_bytes > MAX_STATE_BYTES:
             raise Unsupported(f"its State has {self.state_bytes} B; the limit is {MAX_STATE_BYTES}")
         family = task.header.family
-        self._axes = filled(struct_dtype(family.harness, "Axes"), family.run_time_axes(self.point))
+        self._axes = family.run_time_axes(self.point)
         self._uses, self._offset, self._rounds_run = family.uses_per_round(self.point), 0, 0
         lines = np.random.default_rng(seed).integers(MAX_PLACEMENT // 256, size=SAMPLE_COUNTS[-1])
         self.placements: list[int] = (256 * lines).tolist()

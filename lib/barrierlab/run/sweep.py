@@ -4,6 +4,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import pandas as pd
 from tqdm.auto import tqdm
@@ -60,9 +61,8 @@ def describe_peers(tasks: Sequence[Task]) -> dict[str, str]:
 
 
 def _launcher(task: Task) -> run.Launcher:
-    if ranks := task.header.family.ranks(task.point):
-        return run.launch_ranks(task.point["transport"], ranks)
-    return run.Launcher(GPU_WORKER.iterate, runner_for)
+    is_here = task.point.get("transport", "blocks") == "blocks"
+    return (GPU_WORKER.iterate, runner_for) if is_here else run.launch_ranks(task)
 
 
 def measure(tasks: Sequence[Task], card: Card, seed: int) -> Iterator[Row]:
@@ -81,10 +81,10 @@ def measure(tasks: Sequence[Task], card: Card, seed: int) -> Iterator[Row]:
         except Unsupported as error:
             skipped.append(row | {"status": "skipped", "reason": str(error)})
     binaries = build(card, *(program for *_, program in runnable))
-    groups: dict[tuple[run.Launcher, object], list[Entry]] = defaultdict(list)
-    for (task, row, launcher, _), binary in zip(runnable, binaries, strict=True):
+    groups: dict[tuple[Any, object], list[Entry]] = defaultdict(list)
+    for (task, row, (iterate, runner), _), binary in zip(runnable, binaries, strict=True):
         conditions = *(row[name] for name in _CONDITIONS), row.get("grids", 1)
-        groups[launcher, conditions].append((row, partial(launcher.runner, task, binary, seed)))
+        groups[iterate, conditions].append((row, partial(runner, task, binary, seed)))
     yield from skipped
-    timed = (row for (by, _), each in groups.items() for row in compare_on_gpu(each, by.iterate))
+    timed = (row for (iterate, _), each in groups.items() for row in compare_on_gpu(each, iterate))
     yield from tqdm(timed, total=len(runnable), unit="point", delay=2, leave=False)

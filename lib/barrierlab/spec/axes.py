@@ -1,7 +1,7 @@
 """Sweep axes, and their values as people type them."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -98,7 +98,3 @@ def common(*names: str, **defaults: Value) -> dict[str, Axis]:
     """Some of AXES, for a family to use. Those given by keyword get another default."""
     chosen = {name: replace(AXES[name], default=value) for name, value in defaults.items()}
     return {name: AXES[name] for name in names} | chosen
-
-
-def defaults_of(axes: Mapping[str, Axis]) -> Mapping[str, Value]:
-    return {name: axis.default or (axis.words or axis.numbers)[0] for name, axis in axes.items()}

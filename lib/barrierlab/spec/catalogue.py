@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Annotated
 
 from .errors import LabError
 from .families import FAMILIES, Family
@@ -14,22 +15,6 @@ from .sources import Options, code_hash, compiler_options, read_source, without_
 Selection = str | Path | Iterable[str | Path]
 ORDERS = ("nothing", "its own payload", "shared memory", "all memory")
 _TUNABLE = r"(\w+)\s*=\s*([\w|]+)"
-# Each declaration's default, and the pattern of its values. Plain choices explain themselves.
-_DECLARATIONS = {
-    "summary": ("", ".*"),
-    "family": ("grid", "|".join(FAMILIES)),
-    "type": ("Barrier", r"[\w:]+(<.*>)?"),
-    "orders": ("all memory", "|".join(ORDERS)),
-    "backends": ("cuda", r"((cuda|hip|host)[, ]*)+"),
-    "min_arch": ("sm_75", r"(sm_)?\d+a?"),
-    "participants": ("1..65535", r"\d+\s*\.\.\s*\d+"),
-    "grid_size": ("any", "any|fixed"),
-    "dimensions": ("3", "1|2|3"),
-    "zeroed": ("once", "once|each launch"),
-    "tunables": ("", rf"({_TUNABLE}(\s*,\s*)?)*"),
-    "launch": ("plain", "plain|cooperative|stream|graph|dependent"),
-    "needs": ("", "cutlass|nvshmem"),
-}
 _COMMENT = re.compile(r"^//[ \t]*(\w+)[ \t]*:(.*)", re.MULTILINE)
 _BRACE_OR_TYPE = re.compile(
     r"namespace\s*(?P<namespace>[\w:]*)\s*{|[{}]|(?:typedef[^;{]*|define)\s(?P<alias>Barrier)\b"
@@ -40,33 +25,30 @@ _BRACE_OR_TYPE = re.compile(
 
 @dataclass(frozen=True)
 class Header:
-    """One barrier. `tunables` maps each template argument, in order, to its default and choices."""
+    """One barrier. Each declaration is annotated with its default and the pattern of its values."""
 
     name: str
     path: Path
-    summary: str
-    family_name: str
-    type: str
-    orders: str
-    backends: tuple[str, ...]
-    min_arch: int
-    participants: range
-    grid_size: str
-    dimensions: int
-    zeroed: str
-    tunables: Mapping[str, tuple[int | str, ...]]
-    launch: str
-    needs: str
+    summary: Annotated[str, "", ".*"]
+    family: Annotated[Family, "grid", "|".join(FAMILIES)]
+    type: Annotated[str, "Barrier", r"[\w:]+(<.*>)?"]
+    orders: Annotated[str, "all memory", "|".join(ORDERS)]
+    backends: Annotated[tuple[str, ...], "cuda", r"((cuda|hip|host)[, ]*)+"]
+    min_arch: Annotated[int, "sm_75", r"(sm_)?\d+a?"]
+    participants: Annotated[range, "1..65535", r"\d+\s*\.\.\s*\d+"]
+    grid_size: Annotated[str, "any", "any|fixed"]
+    dimensions: Annotated[int, "3", "1|2|3"]
+    zeroed: Annotated[str, "once", "once|each launch"]
+    # Each template argument, in order, with its choices. The first is its default.
+    tunables: Annotated[Mapping[str, tuple[int | str, ...]], "", rf"({_TUNABLE}(\s*,\s*)?)*"]
+    launch: Annotated[str, "plain", "plain|cooperative|stream|graph|dependent"]
+    needs: Annotated[str, "", "cutlass|nvshmem"]
     options: tuple[str, ...] = ()
-
-    @property
-    def family(self) -> Family:
-        return FAMILIES[self.family_name]
 
     def source_hash(self, backend: str = "cuda") -> str:
         """Changes with the barrier's code, its includes, its harness or how it is launched."""
         harness = (include_dir() / file for file in (self.family.harness, self.family.entry_points))
-        declared = self.family_name, self.type, self.orders, self.launch, dict(self.tunables)
+        declared = self.family.name, self.type, self.orders, self.launch, dict(self.tunables)
         return code_hash([self.path, *harness], backend, self.options, repr(declared))
 
     def instance(self, point: Mapping[str, object]) -> str:
@@ -74,6 +56,13 @@ class Header:
         values = [point.get(name, choices[0]) for name, choices in self.tunables.items()]
         arguments = [f"bl::{value}" if isinstance(value, str) else str(value) for value in values]
         return f"{self.type}<{', '.join(arguments)}>" if arguments else self.type
+
+
+_DECLARATIONS = {
+    key: hint.__metadata__
+    for key, hint in Header.__annotations__.items()
+    if hasattr(hint, "__metadata__")
+}
 
 
 def _is_prose(key: str, value: str) -> bool:
@@ -141,7 +130,7 @@ def read_header(path: Path, options: tuple[str, ...] = ()) -> Header:
     return Header(
         name=f"{folder}/{path.stem}" if path.parent == include_dir() / folder else path.stem,
         path=path,
-        family_name=declared["family"],
+        family=FAMILIES[declared["family"]],
         type=_type_name(path, code, declared["type"], bool(tunables)),
         backends=tuple(re.findall("cuda|hip", declared["backends"]) or ["cuda"]),
         min_arch=int(declared["min_arch"].strip("sm_a")),

@@ -42,8 +42,8 @@ class Task:
             raise Unsupported("is timed in a graph, which cannot be made beside background traffic")
         if self.point.get("dimensions", 1) > header.dimensions:
             raise Unsupported(f"declares `dimensions: {header.dimensions}`")
-        if refusal := header.family.refusal(header.needs, self.point):
-            raise Unsupported(refusal)
+        if header.needs == "nvshmem" and self.point.get("transport", "nvshmem") != "nvshmem":
+            raise Unsupported("runs only with transport='nvshmem'")
         return header.family.shape(self.point, card)
 
     def run_fields(self, clock_mhz: int) -> dict[str, int]:

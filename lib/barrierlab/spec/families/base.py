@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..axes import AXES, Axis, common, defaults_of, upto
+import numpy as np
+
+from ..axes import Axis, common, upto
 from ..card import Card, Shape
 from ..errors import Unsupported
-from ..sources import struct_dtype
+from ..sources import filled, struct_dtype
 
 __all__ = ["Axis", "Card", "Family", "Point", "Shape", "Unsupported", "common", "upto"]
 
@@ -28,7 +30,6 @@ def _fold(count: int, dimensions: int) -> tuple[int, int]:
 class Family:
     """Class `Grid` in grid.py is for kernels/grid/, whose trial is harness/grid.cuh's GridTrial."""
 
-    name: str
     baseline: str
     # Its row on the report's first page: who takes part, and how many. 0 is one per SM.
     use_case: str
@@ -44,7 +45,6 @@ class Family:
     participants_are = "blocks"
     # One of SCOPES: the smallest that holds all participants.
     scope = "grid"
-    blocks_are_devices = False
     is_kernel_boundary = False
     # Whether users choose how much is ordered, so that each ordering gets a recommendation.
     has_choice_of_ordering = False
@@ -53,21 +53,17 @@ class Family:
     entry_points = "harness/kernels.cuh"
     # Every axis but `participants`. Those named in the trial's `Axes` reach it at run time.
     axes = common("payload_bytes", "skew_ns", "skew_pattern", "traffic", threads=256)
-    defaults = defaults_of(axes)
 
     def __init_subclass__(cls) -> None:
         if "baseline" in vars(cls):
-            cls.name = cls.__module__.rpartition(".")[2]
-            cls.defaults = defaults_of(cls.axes)
-            FAMILIES[cls.name] = cls()
+            family = cls()
+            FAMILIES[family.name] = family
 
-    @property
-    def harness(self) -> str:
-        return f"harness/{self.name}.cuh"
-
-    @property
-    def trial_class(self) -> str:
-        return f"bl::harness::{type(self).__name__}Trial"
+    def __init__(self) -> None:
+        self.name = self.__module__.rpartition(".")[2]
+        self.harness = f"harness/{self.name}.cuh"
+        self.trial_class = f"bl::harness::{type(self).__name__}Trial"
+        self.defaults = {n: a.default or (a.words or a.numbers)[0] for n, a in self.axes.items()}
 
     def headline(self, card: Card) -> dict[str, int]:
         return {self.use_case: self.usual_size or card.sm_count}
@@ -94,24 +90,15 @@ class Family:
             block_yz=_fold(threads, dimensions),
         )
 
-    def refusal(self, needs: str, point: Point) -> str:
-        """Why a header that `needs` this library cannot run at the point, if it cannot."""
-        return ""
-
-    def ranks(self, point: Point) -> int:
-        """The MPI ranks that run the point over its `transport`, or 0 for one process."""
-        return 0
-
     def subject(self, barrier: str, point: Point) -> str:
         """The trial's C++ type, for the barrier's C++ type."""
         return f"{self.trial_class}<{barrier}>"
 
-    def run_time_axes(self, point: Point) -> dict[str, int]:
-        """The fields of the trial's `Axes`. A word is passed as its index in the axis."""
-        fields = struct_dtype(self.harness, "Axes").names or ()
-        return {
-            name: (AXES | self.axes)[name].number(point[name]) for name in fields if name != "none"
-        }
+    def run_time_axes(self, point: Point) -> np.ndarray:
+        """The trial's struct `Axes`. A word is passed as its index in the axis."""
+        dtype = struct_dtype(self.harness, "Axes")
+        names = self.axes.keys() & (dtype.names or ())
+        return filled(dtype, {name: self.axes[name].number(point[name]) for name in names})
 
     def uses_per_round(self, point: Point) -> int:
         """How often a round of the harness uses the barrier. Times are for one use."""

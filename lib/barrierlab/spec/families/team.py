@@ -1,6 +1,7 @@
 """The PEs of a team meet over a transport: blocks of one GPU, GPUs of one node, or many nodes."""
 
 from .base import Axis, Card, Family, Point, Shape, Unsupported, upto
+from .onchip import with_arguments
 
 MAX_BLOCK_PES = 1024
 
@@ -28,7 +29,6 @@ class Team(Family):
     has_choice_of_ordering = True
     participants_are = "PEs"
     scope = "system"
-    blocks_are_devices = True
     use_case, usual_size, sizes = "A team of PEs (here, blocks of one GPU)", 8, (2, 8, 0)
     axes = Family.axes | {
         "transport": Axis(words=("blocks", "ipc", "nvshmem")),  # what the PEs are
@@ -47,16 +47,6 @@ class Team(Family):
         {"participants": 18, "threads": 1, "caller": "thread"},
     )
 
-    def ranks(self, point: Point) -> int:
-        return 0 if point["transport"] == "blocks" else world_size(point)
-
-    def refusal(self, needs: str, point: Point) -> str:
-        if needs == "nvshmem" and point["transport"] != "nvshmem":
-            return "runs only with transport='nvshmem'"
-        if needs == "nvshmem" and world_size(point) != point["participants"]:
-            return "is wrapped for the world team only"
-        return ""
-
     def shape(self, point: Point, card: Card) -> Shape:
         if point["transport"] != "blocks":
             return Shape(1, point["threads"])
@@ -72,9 +62,7 @@ class Team(Family):
             world = f"bl::harness::OnBlocks<{_room(world_size(point), 256)}>"
         caller = f"bl::team::{point['caller'].title()}"
         name, _, tunables = barrier.removesuffix(">").partition("<")
-        arguments = ", ".join(filter(None, [f"{world}::Link", caller, tunables]))
-        return (
-            f"{self.trial_class}<{name}<{arguments}>, {world}, {caller}, "
-            f"bl::harness::Operation::{point['operation']}, "
-            f"{_room(point['payload_bytes'] // 4, 1024)}>"
-        )
+        linked = with_arguments(name, f"{world}::Link", caller, *filter(None, [tunables]))
+        operation = f"bl::harness::Operation::{point['operation']}"
+        words = _room(point["payload_bytes"] // 4, 1024)
+        return with_arguments(self.trial_class, linked, world, caller, operation, words)
