@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from barrierlab.experiments.events import timed
 from barrierlab.run.chain import runner_for
 from barrierlab.run.compiler import build
 from barrierlab.run.gpu import gpu
@@ -127,7 +128,7 @@ class PlainLoop(Contender):
         if self._is_chain and self._twin.launch_mode != "stream":
             queue = gpu().capture(on, queue)
         with held([on]):
-            elapsed_ns = gpu().timed(on, queue)
+            elapsed_ns = timed(on, queue)
         total_ns = elapsed_ns()
         if gpu().read(memory(0).fault, "u4")[0]:
             raise Violation("stale data: the plain loop read other data than was written")

@@ -100,10 +100,6 @@ class FakeGpu:
             raise Unsupported("needs a graph")
         return queue
 
-    def timed(self, on, queue):
-        queue()
-        return lambda: 100 * self._ns()
-
     def allocate(self, size):
         return SimpleNamespace(ptr=1 << 40, mem=SimpleNamespace(size=size))
 

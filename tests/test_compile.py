@@ -4,8 +4,9 @@ import itertools
 import re
 
 import pytest
+from targets import CUDA_ARCHS, HIP_ARCHS
 
-from barrierlab.run.compiler import CUDA_ARCHS, HIP_ARCHS, compile_all, compile_program
+from barrierlab.run.compiler import compile_all, compile_program
 from barrierlab.run.programs import program_of, task_program
 from barrierlab.spec.catalogue import find
 from barrierlab.spec.errors import CompileError

@@ -86,7 +86,7 @@ def test_operation(arch, name, notes):
 )
 def test_a_bad_run_time_value_traps_with_its_rule(name, rule, capfd):
     image = binary(90)
-    GPU_WORKER.stop()  # the next one prints into this test's capture
+    GPU_WORKER.close()  # the next one prints into this test's capture
     with pytest.raises(KernelLost, match="trapped"):
         GPU_WORKER.call(notes_of, image, name)
     assert rule in "".join(capfd.readouterr())

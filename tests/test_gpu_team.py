@@ -71,7 +71,7 @@ def test_each_defect_hangs_and_its_mended_version_passes(broken, mended, point):
 
 def test_a_kernel_refuses_a_bad_team(tmp_path, monkeypatch, capfd):
     monkeypatch.setenv("PYTHONUNBUFFERED", "1")
-    GPU_WORKER.stop()  # so that the next one writes where this test reads
+    GPU_WORKER.close()  # so that the next one writes where this test reads
     table = bl.sweep(wrapper(tmp_path, "{0, 0, 2}"), participants=2, threads=1)
     assert table["status"].item() == "failed"
     assert "stride must not be zero" in capfd.readouterr().out

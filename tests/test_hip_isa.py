@@ -8,8 +8,9 @@ import subprocess
 from functools import cache
 
 import pytest
+from targets import HIP_ARCHS
 
-from barrierlab.run.compiler import HIP_ARCHS, compile_program
+from barrierlab.run.compiler import compile_program
 from barrierlab.run.programs import program_of
 
 KERNELS = {

@@ -8,9 +8,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from cuda import pathfinder
+from targets import CUDA_ARCHS, HIP_ARCHS
 
 from barrierlab.kernel import Parameter, arguments, launch_shape, program
-from barrierlab.run.compiler import CUDA_ARCHS, HIP_ARCHS, compile_program, nvrtc
+from barrierlab.run.compiler import compile_program, nvrtc
 from barrierlab.spec.errors import LabError
 from barrierlab.spec.paths import ROOT, include_dir
 from barrierlab.spec.sources import struct_dtype

@@ -6,6 +6,7 @@ import math
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
 
 import pytest
 
@@ -16,7 +17,7 @@ from barrierlab.spec.errors import KernelLost, LabError
 
 @pytest.fixture
 def worker():
-    with Worker() as worker:
+    with closing(Worker()) as worker:
         yield worker
 
 
@@ -47,7 +48,8 @@ def test_an_abandoned_iteration_leaves_nothing_for_the_next_call(worker):
 
 def test_a_call_on_the_card_waits_for_its_turn_and_is_not_called_hung(tmp_path, monkeypatch):
     monkeypatch.setenv(GPU_LOCK, str(tmp_path / "turns"))
-    with Worker(uses_gpu=True) as worker, Worker() as compiler, ThreadPoolExecutor() as pool:
+    worker, compiler = Worker(uses_gpu=True), Worker()
+    with closing(worker), closing(compiler), ThreadPoolExecutor() as pool:
         assert worker.call(math.sqrt, 4) == 2
         with (tmp_path / "turns").open() as other:
             fcntl.flock(other, fcntl.LOCK_EX)
@@ -60,5 +62,5 @@ def test_a_call_on_the_card_waits_for_its_turn_and_is_not_called_hung(tmp_path, 
 def test_a_stuck_import_is_called_hung(tmp_path, monkeypatch):
     (tmp_path / "stuck.py").write_text("import time\ntime.sleep(60)\n")
     monkeypatch.syspath_prepend(tmp_path)
-    with Worker() as worker, pytest.raises(KernelLost, match="no answer"):
+    with closing(Worker()) as worker, pytest.raises(KernelLost, match="no answer"):
         worker.call(importlib.import_module, "stuck", silence_s=1)

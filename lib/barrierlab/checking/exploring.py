@@ -187,7 +187,7 @@ def explore(
         arguments = plan, seeds, edited or {}, dict(os.environ)
         for done in worker.iterate(_explore, *arguments, silence_s=_SILENCE_S):  # noqa: B007
             if cancel and cancel.is_set():
-                worker.stop()
+                worker.close()
                 raise Unsupported("interrupted")
     except KernelLost as lost:
         how = "ran out of memory or crashed" if lost.status == "failed" else "did not finish"

@@ -68,7 +68,7 @@ def check_on_gpu(header: Header, card: Card, seed: int, worker: Worker = GPU_WOR
     except (Unsupported, KernelLost) as error:
         return Verdict(header.name, "gpu", "not checked", str(error))
     if outcome.worker_is_spoilt:
-        worker.stop()
+        worker.close()
     if outcome.finding is not None:
         case = describe_case(entries[outcome.case][0])
         return of_finding(header.name, "gpu", outcome.finding, case, card.target)

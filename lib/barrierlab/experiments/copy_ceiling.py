@@ -5,6 +5,7 @@ from functools import partial
 from ..run.gpu import gpu
 from ..run.hardware import require_gpu
 from ..run.sampling import Contender, Row, compare_on_gpu
+from .events import timed
 
 _COPIES = 4  # per sample, so that the launch of each but the first is hidden
 
@@ -20,7 +21,7 @@ class Copy(Contender):
             for _ in range(_COPIES):
                 gpu().copy(self._target.ptr, self._source.ptr, self._size, on)
 
-        return gpu().timed(on, queue)() / _COPIES
+        return timed(on, queue)() / _COPIES
 
 
 def measure() -> list[Row]:

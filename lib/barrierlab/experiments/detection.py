@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -95,7 +96,7 @@ def _plain_runs(kernel: _Kernel) -> Row:
     try:
         wrong = GPU_WORKER.call(_run_on_gpu, kernel, GPU_RUNS)
     except KernelLost as lost:
-        GPU_WORKER.stop()
+        GPU_WORKER.close()
         return {"catches": 1, "seen": "a hang" if lost.status == "hung" else "a trap or a fault"}
     return {"catches": wrong, "seen": f"wrong in {wrong} of {GPU_RUNS}" if wrong else ""}
 
@@ -165,7 +166,7 @@ def _prepared(path: Path, card: Card) -> tuple[Row, _Kernel | None]:
 
 def _prepare_apart(path: Path, card: Card) -> tuple[Row, _Kernel | None]:
     """In a process of its own, since NVRTC's threads wait on its locks."""
-    with Worker() as worker:
+    with closing(Worker()) as worker:
         on_cpu, kernel = worker.call(_prepared, path, card)
     return on_cpu, kernel
 
@@ -181,7 +182,7 @@ def measure(paths: Sequence[Path]) -> Iterator[Row]:
     found |= {(kernel.path, GPU): _plain_runs(kernel) for kernel in kernels}
     sanitized = [_skipped("compute-sanitizer is not on the PATH")] * len(kernels)
     if kernels and shutil.which("compute-sanitizer"):
-        GPU_WORKER.stop()  # a card may admit one process only
+        GPU_WORKER.close()  # a card may admit one process only
         sanitized = GPU_WORKER.call(_sanitize_all, kernels, silence_s=10 * _SANITIZER_DEADLINE_S)
     found |= {(each.path, SANITIZER): row for each, row in zip(kernels, sanitized, strict=True)}
     for path in paths:

@@ -40,7 +40,7 @@ def build(options: Namespace) -> int:
     require_site_or_empty(folder)
     card, why = card_for(options.mode)
     at_once = _studies_at_once() if card else 0
-    GPU_WORKER.stop()  # each notebook has its own, and should have the GPU to itself
+    GPU_WORKER.close()  # each notebook has its own, and should have the GPU to itself
     results = (
         (options.results or (store.MEASURED if card else store.RECORDED)).expanduser().resolve()
     )

@@ -23,8 +23,6 @@ from .cache import cached, look_up
 from .programs import Program, without_byte_order_marks
 from .worker import Worker
 
-CUDA_ARCHS = ("sm_75", "sm_80", "sm_90", "sm_100", "sm_120")
-HIP_ARCHS = ("gfx90a", "gfx942", "gfx1100")
 MAX_COMPILERS = 12
 _NO_CRT = "\nInstall nvidia-cuda-crt for that header, or under CUDA 12 nvidia-cuda-nvcc-cu12."
 
@@ -142,7 +140,7 @@ def compile_all(programs: Iterable[Program], target: str) -> list[Path]:
         finally:
             missing.clear()
             for worker in workers:
-                worker.stop()
+                worker.close()
     return [paths[program] for program in programs]
 
 

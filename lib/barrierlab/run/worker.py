@@ -16,7 +16,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from ..spec.errors import KernelLost, LabError
 from ..spec.paths import child_environment
@@ -35,18 +35,11 @@ _DRIVER_SETTINGS = {
 
 
 class Worker:
-    """Calls functions in a process that starts on first use."""
+    """Calls functions in a process that starts on first use, and again after `close`."""
 
     def __init__(self, *, uses_gpu: bool = False) -> None:
         self.uses_gpu = uses_gpu
         self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
-
-    def __enter__(self) -> Self:
-        self.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.stop()
 
     def start(self) -> Connection:
         if self._running is None:
@@ -61,13 +54,13 @@ class Worker:
             )
             theirs.close()
             self._running = process, ours
-            atexit.register(self.stop)
+            atexit.register(self.close)
         return self._running[1]
 
-    def stop(self) -> None:
+    def close(self) -> None:
         if self._running is not None:
             (process, connection), self._running = self._running, None
-            atexit.unregister(self.stop)
+            atexit.unregister(self.close)
             process.kill()
             process.wait()
             connection.close()
@@ -90,7 +83,7 @@ class Worker:
             raise KernelLost("failed", "the worker process died") from None
         finally:
             if kind != "done" and not (kind == "error" and isinstance(value, LabError)):
-                self.stop()
+                self.close()
         if isinstance(value, Exception):
             raise value
 

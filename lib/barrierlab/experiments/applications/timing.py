@@ -14,6 +14,7 @@ from ...run.sampling import Contender, Entry, Row, compare_on_gpu
 from ...run.traffic import held
 from ...run.worker import GPU_WORKER, Worker
 from ...spec.errors import Unsupported, Violation
+from ..events import timed
 from .variants import Choices, Variant
 
 
@@ -57,7 +58,7 @@ def time_when_queued(queue: Callable[[], None]) -> float:
     """The card's time alone: it starts only when the host has queued all of the work."""
     on = gpu().stream()
     with held([on]):
-        elapsed_ns = gpu().timed(on, queue)
+        elapsed_ns = timed(on, queue)
     return elapsed_ns()
 
 

@@ -10,17 +10,12 @@ _OPENED: dict[int, "Gpu"] = {}
 
 def gpu() -> "Gpu":
     """CuPy's current device."""
+    from .amd import AmdGpu
     from .common import current_device, runtime
+    from .nvidia import NvidiaGpu
 
     if (device := current_device()) not in _OPENED:
-        if runtime.is_hip:
-            from .amd import AmdGpu
-
-            _OPENED[device] = AmdGpu(device)
-        else:
-            from .nvidia import NvidiaGpu
-
-            _OPENED[device] = NvidiaGpu(device)
+        _OPENED[device] = (AmdGpu if runtime.is_hip else NvidiaGpu)(device)
     return _OPENED[device]
 
 

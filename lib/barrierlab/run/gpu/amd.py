@@ -42,9 +42,7 @@ class AmdGpu(Gpu):
     def prefer_shared_memory(self, function: int, percent: int) -> None:
         """The LDS is apart from the L1, so there is nothing to split."""
 
-    def launch_specially(
-        self, function: int, shape: Shape, arguments: int, on: Stream, how: str
-    ) -> None:
+    def launch_ex(self, function: int, shape: Shape, arguments: int, on: Stream, how: str) -> None:
         if shape.cluster or how != "cooperative":
             raise Unsupported("AMD cards have no clusters and no dependent launch")
         launch = *shape.dimensions, shape.shared_bytes, c_void_p(on.ptr), c_void_p(arguments)

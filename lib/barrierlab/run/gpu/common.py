@@ -48,10 +48,8 @@ class Gpu(ABC):
 
     def __init__(self, device: int) -> None:
         runtime.free(0)  # makes the context
-        self.device, self._properties = (
-            cupy.cuda.Device(device),
-            runtime.getDeviceProperties(device),
-        )
+        self.device = cupy.cuda.Device(device)
+        self._properties = runtime.getDeviceProperties(device)
         self._streams: dict[object, Stream] = defaultdict(lambda: Stream(non_blocking=True))
         self._modules: dict[Path, Module] = {}
         self.card = Card(
@@ -120,18 +118,6 @@ class Gpu(ABC):
             self._modules[binary] = Module(self, driver.moduleLoadData(binary.read_bytes()))
         return self._modules[binary]
 
-    def timed(self, on: Stream, queue: Callable[[], None]) -> Callable[[], float]:
-        """Calls `queue` between two events. The result waits for them, and gives nanoseconds."""
-        before = on.record(cupy.cuda.Event())
-        queue()
-        after = on.record(cupy.cuda.Event())
-
-        def elapsed_ns() -> float:
-            self.wait(on)
-            return float(1e6 * cupy.cuda.get_elapsed_time(before, after))
-
-        return elapsed_ns
-
     @abstractmethod
     def capture(self, on: Stream, queue: Callable[[], None]) -> Callable[[], None]:
         """Makes a graph of what `queue` puts on the stream. The result launches it there."""
@@ -148,10 +134,8 @@ class Gpu(ABC):
         """How an SM should split its L1 and shared memory, if it can. -1 is the default."""
 
     @abstractmethod
-    def launch_specially(
-        self, function: int, shape: Shape, arguments: int, on: Stream, how: str
-    ) -> None:
-        """A cooperative or dependent launch, or one in clusters."""
+    def launch_ex(self, function: int, shape: Shape, arguments: int, on: Stream, how: str) -> None:
+        """A cooperative or dependent launch, or one in clusters, as by cuLaunchKernelEx."""
 
 
 @dataclass(frozen=True)
@@ -195,7 +179,7 @@ class Function:
         values = [np.array(np.uint64(m.ptr) if hasattr(m, "ptr") else m) for m in memories]
         pointers = np.array([value.ctypes.data for value in values], "u8")
         if shape.cluster or how in ("cooperative", "dependent"):
-            self.gpu.launch_specially(self.handle, shape, pointers.ctypes.data, on, how)
+            self.gpu.launch_ex(self.handle, shape, pointers.ctypes.data, on, how)
         else:
             extents = *shape.dimensions, shape.shared_bytes
             driver.launchKernel(self.handle, *extents, on.ptr, pointers.ctypes.data, 0)

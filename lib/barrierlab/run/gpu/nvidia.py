@@ -43,9 +43,7 @@ class NvidiaGpu(Gpu):
     def prefer_shared_memory(self, function: int, percent: int) -> None:
         _set(function, "PREFERRED_SHARED_MEMORY_CARVEOUT", percent)
 
-    def launch_specially(
-        self, function: int, shape: Shape, arguments: int, on: Stream, how: str
-    ) -> None:
+    def launch_ex(self, function: int, shape: Shape, arguments: int, on: Stream, how: str) -> None:
         (status,) = cu.cuLaunchKernelEx(_config(shape, on, how), function, arguments, 0)
         driver.check_status(int(status))
 
