@@ -100,7 +100,7 @@ def test_the_scale_starts_at_zero_and_follows_later_lines():
     assert ax.get_ylim()[0] == 0 and ax.get_ylim()[1] > 9000
 
 
-@pytest.mark.parametrize("study", [*next(iter(store.newest_tables(store.RECORDED).values()))])
+@pytest.mark.parametrize("study", sorted({p.stem for p in store.tables_under(store.RECORDED)}))
 def test_a_whole_study_gives_a_readable_figure_for_each_section(study):
     table = bl.load(study)
     bl.plot(table)

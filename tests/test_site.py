@@ -264,7 +264,7 @@ def test_an_application_meets_its_library_at_its_own_size():
 
 
 def test_the_readme_has_the_recorded_headline():
-    paths, *_ = store.newest_tables(store.RECORDED).values()
+    paths, *_ = store.newest_by_card(store.tables_under(store.RECORDED)).values()
     tables = {study: store.read(path) for study, path in paths.items()}
     advice = Advice(store.card_of(tables["floor"].attrs["metadata"], ""), tables)
     path = ROOT / "README.md"

@@ -70,16 +70,17 @@ class Study:
                 raise LabError(f"device={device!r} is not the GPU here, which is {card.name}")
             card = None
         self.name, self.seed, self.measuring = name, seed, card is not None
-        self._place = str(results) if results else None, run
+        folder = str(results) if results else None
         self._sections: dict[str, list[Mapping[str, Any]]] = {}
         self._finished: set[str] = set()
         self.path: Path | None = None
         if card:
             self.card, self.preset = card, preset
+            self._free_paths = partial(store.free_paths, name, card.name, folder, run)
             self.metadata = {**describe_run(card, seed), "preset": preset, "parameters": parameters}
             self.say(f"**Measuring** on {as_text(card.name)}, with the {preset} preset.")
             return
-        self.path = store.locate(name, self._place[0], device, run)
+        self.path = store.locate(name, folder, device, run)
         self._recorded = store.read(self.path)
         self.metadata = self._recorded.attrs["metadata"]
         self.card = store.card_of(self.metadata, self.path)
@@ -146,9 +147,8 @@ class Study:
                 # A row that leaves an axis empty holds for all of it.
                 rows = rows[rows.index.isin(found) | rows.reindex(columns=[axis])[axis].isna()]
             hashes = dict.fromkeys(rows["barrier"], source_hash)
-            return self._finish(
-                self._marked(rows, hashes, [] if len(rows) else [{"barrier": section}])
-            )
+            absent = [] if len(rows) else [{"barrier": section}]
+            return self._finish(self._marked(rows, hashes, absent))
         for key, added in (("figures", figures), ("other_sections", [section])):
             self.metadata[key] = sorted({*self.metadata.get(key, ()), *added})
         made = function(**values)
@@ -176,7 +176,7 @@ class Study:
 
     def _record(self, section: str, made: Rows) -> pd.DataFrame:
         if not self.path:  # a run that is taken is refused before anything is measured
-            store.free_paths(self.name, self.card.name, *self._place)
+            self._free_paths()
         rows: list[Mapping[str, Any]] = []
         self._finished.discard(section)
         due = 0.0
@@ -199,9 +199,7 @@ class Study:
         if self.path:
             store.update(table, self.path)
         else:
-            self.path = store.create(
-                table, store.free_paths(self.name, self.card.name, *self._place)
-            )
+            self.path = store.create(table, self._free_paths())
         return table
 
     def _section(self, section: str) -> pd.DataFrame:
@@ -257,7 +255,5 @@ def notebook_parameters() -> dict[str, object]:
         elif {"mode", "results"} <= {*names}:
             known = names
     values = {name: namespace.get(name) for name in known if name not in _COMMON}
-    plain = json.loads(
-        json.dumps(values, default=lambda v: as_list(v) if isinstance(v, Iterable) else str(v))
-    )
-    return {name: value for name, value in plain.items() if value is not None}
+    text = json.dumps(values, default=lambda v: as_list(v) if isinstance(v, Iterable) else str(v))
+    return {name: value for name, value in json.loads(text).items() if value is not None}

@@ -93,19 +93,23 @@ def plot(
             panel.set_title(style.literal(style.quantity(col, value, rows)), loc="left", size=10)
     for panel in grid:
         plain_ticks(panel.xaxis if x == "barrier" else panel.yaxis)
-    _annotate(grid, table, y, title, own_figure=ax is None)
+    if ax:
+        ax.set_title(style.literal(title or ""), loc="left", size=10)
+        ax.legend(_key(grid).values(), _key(grid), frameon=False)
+    else:
+        title_and_key(grid, title or "")
+    _stamp(grid[0].figure, table, y)
     return grid[0]
 
 
-def canvas(count: int = 1, height: float = 0, *, sharey: bool = True) -> list[Axes]:
+def canvas(count: int = 1, height: float = 0) -> list[Axes]:
     """Empty panels, each `height` inches tall. Up to four stand in one column."""
     across, down = (1, count) if count <= 4 else (2, (count + 1) // 2)
     size = WIDTH * across, 0.4 + down * (height or (3.0 if count == 1 else 2.5))
     figure = plt.figure(figsize=size, layout="constrained")
     grid = [figure.add_subplot(down, across, 1 + index) for index in range(count)]
     for ax in grid:
-        if sharey:
-            ax.sharey(grid[0])
+        ax.sharey(grid[0])
         ax.spines[["top", "right"]].set_visible(False)
         ax.grid(color="#e6e6e6", linewidth=0.7)
         ax.set_axisbelow(True)
@@ -231,15 +235,7 @@ def _dots(ax: Axes, rows: pd.DataFrame, every: pd.DataFrame, y: str, log: bool) 
     ax.set(xscale="log" if log else "linear", xlim=limits)
 
 
-def _annotate(
-    grid: list[Axes], table: pd.DataFrame, y: str, title: str | None, *, own_figure: bool
-) -> None:
-    figure: Any = grid[0].figure
-    if own_figure:
-        title_and_key(grid, title or "")
-    else:
-        grid[0].set_title(style.literal(title or ""), loc="left", size=10)
-        grid[0].legend(_key(grid).values(), _key(grid), frameon=False)
+def _stamp(figure: Any, table: pd.DataFrame, y: str) -> None:
     remarks = [f"bars: {_BARS[y]}"] if y in _BARS else []
     for status in ("failed", "hung"):
         if "status" in table and (names := {*table.loc[table["status"] == status, "barrier"]}):

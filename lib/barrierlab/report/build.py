@@ -52,10 +52,11 @@ def build(options: Namespace) -> int:
         given = {"mode": "measure", "preset": options.preset, "results": str(results), "run": run}
         executed = _measured(live, studies, given, at_once)
         tables = {live: {path.stem: path for path in store.tables_under(results / live / run)}}
-        tables |= {d: t for d, t in store.newest_tables(results).items() if d != live}
+        newest = store.newest_by_card(store.tables_under(results))
+        tables |= {device: found for device, found in newest.items() if device != live}
     else:
         print(f"Replaying the results recorded in {results}{why}", flush=True)
-        tables = store.newest_tables(results, options.run)
+        tables = store.newest_by_card(store.tables_under(results, run=options.run))
     if not any(tables.values()):
         of_run = f" of the run {options.run}" if options.run else ""
         raise LabError(f"{results} has no results{of_run}")

@@ -101,7 +101,7 @@ def compare_runs(
 def _tables(path: Path) -> dict[str, Path]:
     if path.is_file():
         return {path.stem: path}
-    devices = store.newest_tables(path)
+    devices = store.newest_by_card(store.tables_under(path))
     if not devices:
         raise LabError(f"{path} is neither a results table nor a folder that holds one")
     if len(devices) > 1:

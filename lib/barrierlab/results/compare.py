@@ -97,12 +97,11 @@ def judge_pairs(
 def _judge(row: Row, other: Row | None, tolerance: float) -> dict[str, Any]:
     if other is None:
         return {"verdict": "unmatched", "reason": row.get("reason") or "no baseline at this point"}
+    notes = dict.fromkeys(format_cell(each.get("note")) for each in (row, other))
     against = {
         "baseline": other["barrier"],
         "baseline_ns": other["median_ns"],
-        "note": "; ".join(
-            dict.fromkeys(filter(None, (format_cell(r.get("note")) for r in (row, other))))
-        ),
+        "note": "; ".join(filter(None, notes)),
         "stale": bool(row.get("stale") or other.get("stale")),
     }
     if not (row["median_ns"] > 0 and other["median_ns"] > 0):

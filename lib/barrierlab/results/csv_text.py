@@ -22,10 +22,7 @@ def to_csv(table: pd.DataFrame) -> str:
         is_formula = isinstance(value, str) and re.match(_FORMULA, value)
         return f"'{value}" if is_formula else format_cell(value)
 
-    text = io.StringIO()
-    rows = [table.columns, *table.itertuples(index=False)]
-    csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in rows)
-    return text.getvalue()
+    return str(table.map(cell).to_csv(header=[*map(cell, table)], index=False, lineterminator="\n"))
 
 
 def from_csv(text: str, origin: object) -> pd.DataFrame:

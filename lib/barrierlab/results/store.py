@@ -124,9 +124,8 @@ def read(path: Path) -> pd.DataFrame:
     table.attrs["metadata"] = metadata
     backend, shipped = metadata.get("card", {}).get("backend", "cuda"), shipped_paths()
     names = {*table["barrier"]} & {*shipped}
-    table["stale"] = is_stale(
-        table, {n: read_header(shipped[n]).source_hash(backend) for n in names}
-    )
+    hashes = {name: read_header(shipped[name]).source_hash(backend) for name in names}
+    table["stale"] = is_stale(table, hashes)
     if "section" in table:
         # Rows that no sweep made have sources of their own, which only their notebook knows.
         table["stale"] &= ~table["section"].isin(metadata.get("other_sections", ()))
@@ -153,11 +152,17 @@ def _saved(path: Path) -> tuple[str, str]:
     return str(metadata.get("saved") or metadata.get("date") or modified), path.parent.name
 
 
-def tables_under(folder: Path, study: str | None = None) -> list[Path]:
+def tables_under(
+    folder: Path, study: str | None = None, device: str | None = None, run: object = None
+) -> list[Path]:
     """The results tables in a run's folder, a device's, or a folder of devices, oldest first."""
     name = f"{escape(study)}.csv" if study else "[!.]*.csv"
-    paths = (path for depth in ("", "*/", "*/*/") for path in sorted(folder.glob(depth + name)))
-    return sorted(filter(_is_results, paths), key=_saved)
+    wanted = slug(str(device)) if device else ""
+    found = (path for depth in ("", "*/", "*/*/") for path in sorted(folder.glob(depth + name)))
+    of_run = (path for path in found if not run or path.parent.name == str(run))
+    paths = [path for path in of_run if wanted in device_of(path) and _is_results(path)]
+    # Part of a device's name will do, but a whole one wins.
+    return sorted([path for path in paths if device_of(path) == wanted] or paths, key=_saved)
 
 
 def device_of(path: Path) -> str:
@@ -181,9 +186,8 @@ def newest_by_card(paths: list[Path]) -> dict[str, dict[str, Path]]:
 
     # Among equals the newest leads; but the lab's own order must not follow from when it measured.
     is_ours = all(path.is_relative_to(RECORDED) for path in paths)
-    leading = sorted(
-        sorted(paths) if is_ours else paths[::-1], key=studies_of_its_card, reverse=True
-    )
+    among_equals = sorted(paths) if is_ours else paths[::-1]
+    leading = sorted(among_equals, key=studies_of_its_card, reverse=True)
     found: dict[str, dict[str, Path]] = {device_of(path): {} for path in leading}
     newest = {(device_of(path), path.stem): path for path in paths}
     for path in paths:
@@ -196,28 +200,16 @@ def newest_by_card(paths: list[Path]) -> dict[str, dict[str, Path]]:
     return found
 
 
-def newest_tables(folder: Path, run: str | None = None) -> dict[str, dict[str, Path]]:
-    return newest_by_card(_matching(tables_under(folder), None, run))
-
-
-def _matching(paths: list[Path], device: str | None, run: object) -> list[Path]:
-    """The tables of this run and device. Part of a device's name will do, but a whole one wins."""
-    wanted = slug(str(device)) if device else ""
-    paths = [p for p in paths if wanted in device_of(p) and (not run or p.parent.name == str(run))]
-    return [path for path in paths if device_of(path) == wanted] or paths
-
-
 def locate(study: str, results: Folder, device: str | None = None, run: object = None) -> Path:
     """The newest table of a study. With no `device`, it is from the card with the most studies."""
     folder = Path(results or RECORDED).expanduser()
-    if not (paths := tables_under(folder, study)):
-        studies = ", ".join(sorted({path.stem for path in tables_under(folder)})) or "none"
-        raise LabError(f"{folder} has no results of {study!r}; its studies: {studies}")
-    if not (matching := _matching(paths, device, run)):
+    if matching := tables_under(folder, study, device, run):
+        return next(iter(newest_by_card(matching).values()))[study]
+    if paths := tables_under(folder, study):
         recorded = ", ".join(f"{device_of(path)}/{path.parent.name}" for path in paths)
-        asked = f"device={device!r}, run={run!r}"
-        raise LabError(f"{study} was not recorded with {asked}; its runs: {recorded}")
-    return next(iter(newest_by_card(matching).values()))[study]
+        raise LabError(f"{study} was not recorded with {device=}, {run=}; its runs: {recorded}")
+    studies = ", ".join(sorted({path.stem for path in tables_under(folder)})) or "none"
+    raise LabError(f"{folder} has no results of {study!r}; its studies: {studies}")
 
 
 def load(
@@ -228,7 +220,7 @@ def load(
         return read(path)
     study = _checked("study", name)
     if not results:
-        is_own = _matching(tables_under(MEASURED, study), device, run)
+        is_own = tables_under(MEASURED, study, device, run)
         # A name that neither has is refused with the user's own studies, if there are any.
         is_unknown = not tables_under(RECORDED, study) and tables_under(MEASURED)
         results = MEASURED if is_own or is_unknown else RECORDED
