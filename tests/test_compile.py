@@ -6,6 +6,7 @@ import re
 import pytest
 from targets import CUDA_ARCHS, HIP_ARCHS
 
+from barrierlab.checking.points import points_of
 from barrierlab.run.compiler import compile_all, compile_program
 from barrierlab.run.programs import program_of, task_program
 from barrierlab.spec.catalogue import find
@@ -24,7 +25,7 @@ def targets(header):
 
 
 def build(header, arch, **point):
-    task = task_at(header, {**header.family.examples()[0], **point})
+    task = task_at(header, {**points_of(header.family)[0], **point})
     return compile_program(task_program(task), arch).read_bytes()
 
 

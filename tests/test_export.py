@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from barrierlab.checking.points import points_of
 from barrierlab.headers.export import export
 from barrierlab.headers.version import __version__
 from barrierlab.kernel import program
@@ -52,7 +53,7 @@ def test_two_exports_together_give_the_code_that_the_folder_gives(target, tmp_pa
 
 def test_the_lab_takes_a_header_or_a_kernel_that_uses_an_export(tmp_path):
     (header,) = find(exported(tmp_path / "one.cuh", "grid/counter", "host/state_of.cuh"))
-    task = task_at(header, header.family.examples()[0])
+    task = task_at(header, points_of(header.family)[0])
     assert b"bl_time" in compile_program(task_program(task), "sm_90").read_bytes()
     kernel = tmp_path / "kernel.cu"
     kernel.write_text('#include "one.cuh"\nextern "C" __global__ void k(int*) {}\n')

@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 import barrierlab as bl
 from barrierlab import team_model
 from barrierlab.checking.model_bench import MODELLED_CARD
+from barrierlab.checking.points import POINTS
 from barrierlab.experiments import team_stages
 from barrierlab.ranks.runner import launcher, members
 from barrierlab.run.compiler import compile_program
 from barrierlab.run.programs import program_of
 from barrierlab.spec.catalogue import find
 from barrierlab.spec.errors import LabError, Unsupported
-from barrierlab.spec.families import FAMILIES
 from barrierlab.spec.families.team import nth_team, world_size
 from barrierlab.spec.plan import parse_axes, task_at
 
@@ -26,7 +26,7 @@ BROKEN = Path(__file__).parent / "broken"
 
 
 def check_at(monkeypatch, barrier, *points, schedules=60):
-    monkeypatch.setattr(FAMILIES["team"], "examples", lambda: list(points))
+    monkeypatch.setitem(POINTS, "team", list(points))
     (verdict,) = bl.check(barrier, on="cpu", schedules=schedules)
     return verdict
 

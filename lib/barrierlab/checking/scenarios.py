@@ -11,6 +11,7 @@ from ..spec.catalogue import Header
 from ..spec.errors import Unsupported
 from ..spec.families import Point
 from ..spec.plan import Task, task_at
+from .points import points_of
 
 # Rounds after which senses, phases and rotating buffers are back where they began.
 PERIOD = 12
@@ -113,7 +114,7 @@ def examples_of(header: Header) -> list[Point]:
     """The family's examples, each moved to the nearest size that the header takes."""
     return [
         {**point, "participants": nearest_size(header, point["participants"])}
-        for point in header.family.examples()
+        for point in points_of(header.family)
     ]
 
 

@@ -69,7 +69,9 @@ def show(barrier: str | Path, view: str = "source", *, arch: str | int | None = 
 
 
 def _compiled(header: Header, view: str, arch: str) -> str:
-    program = task_program(task_at(header, header.family.examples()[0]))
+    from ..checking.points import points_of  # showing source loads nothing of the checker
+
+    program = task_program(task_at(header, points_of(header.family)[0]))
     built = compile_program(program, arch, ptx=view == "ptx")
     if view == "ptx":
         return _timing_loop(built.read_text().rstrip("\0"), r"\.visible \.entry ")

@@ -10,11 +10,6 @@ class Allgather(Family):
     use_case = "A grid, with a whole vector"
     launch_bounds = "__launch_bounds__(BL_PAYLOAD_THREADS, BL_LARGEST_BLOCKS_PER_SM)"
     axes = Family.axes | common("rounds_per_launch", payload_bytes=16)
-    checked_points: tuple[Point, ...] = (
-        {"participants": 3, "threads": 64},
-        {"participants": 5, "threads": 64, "dtype": "uint16", "payload_bytes": 12},
-        {"participants": 2, "threads": 64, "dtype": "uint64", "payload_bytes": 2112},
-    )
 
     def shape(self, point: Point, card: Card) -> Shape:
         size = point["payload_bytes"]

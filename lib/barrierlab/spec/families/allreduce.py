@@ -7,14 +7,6 @@ class Allreduce(Family):
     baseline = "allreduce/cooperative"
     use_case = "A grid, with a sum, min or max"
     axes = Family.axes | common("rounds_per_launch", "dimensions")
-    checked_points: tuple[Point, ...] = (
-        {"participants": 3, "threads": 64},
-        {"participants": 3, "threads": 128, "dtype": "int32"},
-        {"participants": 2, "threads": 64, "dtype": "float64", "op": "exact_sum"},
-        {"participants": 5, "threads": 64, "dtype": "uint64"},
-        {"participants": 3, "threads": 64, "dtype": "float32x8"},
-        {"participants": 2, "threads": 320, "op": "argmin"},
-    )
 
     def shape(self, point: Point, card: Card) -> Shape:
         if point["threads"] % card.warp_size:

@@ -36,11 +36,6 @@ class Family:
     usual_size = 0
     # The participants of a sweep that names none.
     sizes: tuple[int, ...] = (0,)
-    # Small, awkward points for the checkers. Unnamed axes take their defaults.
-    checked_points: tuple[Point, ...] = tuple(
-        {"participants": blocks, "threads": threads}
-        for blocks, threads in ((2, 64), (3, 40), (1, 64), (5, 32))
-    )
     # What figures call the participants. Code asks the traits below.
     participants_are = "blocks"
     # One of SCOPES: the smallest that holds all participants.
@@ -70,9 +65,6 @@ class Family:
 
     def default_participants(self, card: Card) -> list[int]:
         return sorted({size or card.sm_count for size in self.sizes})
-
-    def examples(self) -> list[Point]:
-        return [*self.checked_points]
 
     def complete(self, point: Point) -> Point:
         """The point with any axis that follows from the others filled in."""

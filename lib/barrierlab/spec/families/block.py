@@ -11,12 +11,6 @@ class Block(OnChip):
     use_case, usual_size, sizes = "Threads of a block", 256, (64, 256, 1024)
     # The threads form equal `groups`, each with its own barrier.
     axes = ONE_BLOCK_AXES | common("work_ns") | {"groups": Axis(upto(8, 1))}
-    checked_points = (
-        {"participants": 64},
-        {"participants": 40},
-        {"participants": 128, "groups": 2},
-        {"participants": 1},
-    )
 
     def complete(self, point: Point) -> Point:
         return {**point, "threads": point["participants"]}

@@ -15,11 +15,6 @@ class Cluster(OnChip):
     use_case, usual_size, sizes = "Blocks of a cluster", 8, (2, 8)
     # Several `clusters` run at once, each with its own barrier.
     axes = OnChip.axes | common("work_ns", threads=256) | {"clusters": Axis(upto(4096, 1))}
-    checked_points = (
-        {"participants": 2, "threads": 64},
-        {"participants": 3, "threads": 34},
-        {"participants": 2, "threads": 32, "clusters": 2},
-    )
 
     def shape(self, point: Point, card: Card) -> Shape:
         size, threads = point["participants"], point["threads"]

@@ -9,10 +9,6 @@ class Dependency(LastBlock):
     use_case = "Blocks that signal a waiting block"
     axes = LastBlock.axes | common("rounds_per_launch")
     axes |= {"waiters": Axis(upto(4096, 1), default=1)}
-    checked_points = (
-        *LastBlock.checked_points,
-        {"participants": 5, "threads": 40, "splits": 5, "waiters": 2},
-    )
 
     def shape(self, point: Point, card: Card) -> Shape:
         # The roles swap between rounds, so either party may be the one that waits.

@@ -7,10 +7,6 @@ class Exchange(Family):
     baseline = "exchange/cooperative"
     use_case = "Neighbours in a grid"
     axes = Family.axes | common("rounds_per_launch", "dimensions", payload_bytes=4)
-    checked_points = (
-        {"participants": 3, "threads": 40, "payload_bytes": 200},
-        *Family.checked_points,
-    )
 
     def shape(self, point: Point, card: Card) -> Shape:
         if not point["payload_bytes"]:

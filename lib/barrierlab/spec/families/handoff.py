@@ -18,7 +18,6 @@ class Handoff(OnChip):
         "ids": Axis(words=tuple(_IDS)),  # which named barriers the groups wait on
         "tile_turns": Axis(upto(1024)),  # turns between a set-up and its drain; 0 for all
     }
-    checked_points = ({"participants": 2}, {"participants": 3, "ids": "reserved"})
 
     def complete(self, point: Point) -> Point:
         return {**point, "threads": WARPGROUP * point["participants"]}

@@ -9,4 +9,3 @@ class LaunchAllgather(Allgather):
     is_kernel_boundary = True
     entry_points = "harness/launch_kernels.cuh"
     axes = Family.axes | common(payload_bytes=16) | {"shared_bytes": Axis(upto(1 << 18), default=0)}
-    checked_points = Allgather.checked_points[:1]

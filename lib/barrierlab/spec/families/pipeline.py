@@ -14,11 +14,6 @@ class Pipeline(OnChip):
     axes = ONE_BLOCK_AXES | common(payload_bytes=4096)
     axes["stages"] = Axis(upto(32, 1), default=4)  # tiles that the ring holds
     axes["source"] = Axis(words=(*_SOURCE_BYTES,), default="l2")  # "dram" runs on every SM
-    checked_points = (
-        {"participants": 2, "stages": 2, "payload_bytes": 2064, "source": "l1"},
-        {"participants": 1, "stages": 1, "payload_bytes": 48, "source": "l1"},
-        {"participants": 3, "stages": 3, "payload_bytes": 512, "source": "l1"},
-    )
 
     def complete(self, point: Point) -> Point:
         return {**point, "threads": WARPGROUP + WARP * point["participants"]}

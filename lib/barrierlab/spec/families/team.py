@@ -38,14 +38,6 @@ class Team(Family):
         "caller": Axis(words=("thread", "wave", "workgroup"), default="workgroup"),
         "operation": Axis(words=("sync", "barrier")),  # whether puts are first completed
     }
-    checked_points = (
-        {"participants": 2, "threads": 64},
-        {"participants": 3, "threads": 72, "stride": 2, "operation": "barrier"},
-        {"participants": 3, "threads": 8, "stride": 2, "teams": 2, "caller": "wave"},
-        {"participants": 6, "threads": 2, "first": 1, "caller": "thread"},
-        {"participants": 1, "threads": 32},
-        {"participants": 18, "threads": 1, "caller": "thread"},
-    )
 
     def shape(self, point: Point, card: Card) -> Shape:
         if point["transport"] != "blocks":
