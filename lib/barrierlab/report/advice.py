@@ -16,7 +16,6 @@ from ..results.schema import axis_names
 from ..spec.card import Card
 from ..spec.catalogue import ORDERS, Header, find
 from ..spec.families import FAMILIES, Family
-from ..spec.families.base import SCOPES
 from ..spec.plan import axes_of
 from . import recorded
 
@@ -197,7 +196,7 @@ def _with_launches_tuned(sweep: pd.DataFrame) -> pd.DataFrame:
 
 def _by_scope(family: Family) -> tuple[int, bool, bool]:
     """Grids come first, as most readers come for them; and a barrier before its collectives."""
-    scopes = ("grid", *reversed(SCOPES[: SCOPES.index("grid")]), "system")
+    scopes = ("grid", "cluster", "block", "system")
     return scopes.index(family.scope), family.is_kernel_boundary, not family.has_choice_of_ordering
 
 

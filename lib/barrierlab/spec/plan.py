@@ -102,7 +102,10 @@ class Task:
 def task_at(header: Header, values: Point) -> Task:
     """The task at these values, with defaults for the rest."""
     tunables = {name: choices[0] for name, choices in header.tunables.items()}
-    return Task(header, header.family.complete({**header.family.defaults, **tunables, **values}))
+    point = {**header.family.defaults, **tunables, **values}
+    if each := header.family.threads_per_participant:
+        point["threads"] = header.family.other_threads + each * point["participants"]
+    return Task(header, point)
 
 
 def axes_of(header: Header) -> dict[str, Axis]:
@@ -121,9 +124,8 @@ def parse_axes(headers: Sequence[Header], given: Mapping[str, object]) -> dict[s
         for name, axis in axes_of(header).items():
             words = axes[name].words if name in axes else ()
             axes[name] = Axis(axis.numbers, tuple(dict.fromkeys(words + axis.words)))
-    for name in given:
-        if name not in axes:
-            raise LabError(f"unknown axis {name!r}; these barriers take: {', '.join(axes)}")
+    if unknown := [name for name in given if name not in axes]:
+        raise LabError(f"unknown axis {unknown[0]!r}; these barriers take: {', '.join(axes)}")
     return {name: axes[name].parse(name, raw) for name, raw in given.items() if raw is not None}
 
 

@@ -13,7 +13,6 @@ from ..sources import filled, struct_dtype
 __all__ = ["Axis", "Card", "Family", "Point", "Shape", "Unsupported", "common", "upto"]
 
 Point = Mapping[str, Any]
-SCOPES = ("block", "cluster", "grid", "system")
 FAMILIES: dict[str, "Family"] = {}
 
 
@@ -28,7 +27,7 @@ def _fold(count: int, dimensions: int) -> tuple[int, int]:
 
 
 class Family:
-    """Class `Grid` in grid.py is for kernels/grid/, whose trial is harness/grid.cuh's GridTrial."""
+    """`Grid` has its baseline in kernels/grid/, so its trial is harness/grid.cuh's GridTrial."""
 
     baseline: str
     # Its row on the report's first page: who takes part, and how many. 0 is one per SM.
@@ -38,14 +37,16 @@ class Family:
     sizes: tuple[int, ...] = (0,)
     # What figures call the participants. Code asks the traits below.
     participants_are = "blocks"
-    # One of SCOPES: the smallest that holds all participants.
+    # Where the participants are parts of one block, its size follows from their number.
+    threads_per_participant = 0
+    other_threads = 0
+    # The smallest that holds all participants: "block", "cluster", "grid" or "system".
     scope = "grid"
     is_kernel_boundary = False
     # Whether users choose how much is ordered, so that each ordering gets a recommendation.
     has_choice_of_ordering = False
     # Holds a kernel to 32 registers only where an SM must take more than 1,024 of its threads.
     launch_bounds = "__launch_bounds__(BL_MAX_THREADS, BL_LARGEST_BLOCKS_PER_SM)"
-    entry_points = "harness/kernels.cuh"
     # Every axis but `participants`. Those named in the trial's `Axes` reach it at run time.
     axes = common("payload_bytes", "skew_ns", "skew_pattern", "traffic", threads=256)
 
@@ -55,8 +56,9 @@ class Family:
             FAMILIES[family.name] = family
 
     def __init__(self) -> None:
-        self.name = self.__module__.rpartition(".")[2]
+        self.name = self.baseline.partition("/")[0]
         self.harness = f"harness/{self.name}.cuh"
+        self.entry_points = f"harness/{'launch_' if self.is_kernel_boundary else ''}kernels.cuh"
         self.trial_class = f"bl::harness::{type(self).__name__}Trial"
         self.defaults = {n: a.default or (a.words or a.numbers)[0] for n, a in self.axes.items()}
 
@@ -66,21 +68,12 @@ class Family:
     def default_participants(self, card: Card) -> list[int]:
         return sorted({size or card.sm_count for size in self.sizes})
 
-    def complete(self, point: Point) -> Point:
-        """The point with any axis that follows from the others filled in."""
-        return point
-
     def shape(self, point: Point, card: Card) -> Shape:
         """Raises Unsupported for a point that the family cannot run."""
         blocks, threads = point["participants"], point["threads"]
-        dimensions = point.get("dimensions", 1)
-        return Shape(
-            blocks,
-            threads,
-            payload_bytes=2 * blocks * max(point["payload_bytes"], 4 * threads),
-            grid_yz=_fold(blocks, dimensions),
-            block_yz=_fold(threads, dimensions),
-        )
+        halves = 2 * blocks * max(point["payload_bytes"], 4 * threads)
+        grid_yz, block_yz = (_fold(n, point.get("dimensions", 1)) for n in (blocks, threads))
+        return Shape(blocks, threads, payload_bytes=halves, grid_yz=grid_yz, block_yz=block_yz)
 
     def subject(self, barrier: str, point: Point) -> str:
         """The trial's C++ type, for the barrier's C++ type."""

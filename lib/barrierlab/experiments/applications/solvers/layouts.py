@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from ....spec.card import Card, Shape
-from ....spec.families.cluster import MAX_CLUSTER
+from ....spec.families.onchip import MAX_CLUSTER
 from ..variants import (
     NO_GRAPHS,
     ON_A_CLUSTER,
