@@ -15,11 +15,10 @@ import numpy as np
 import pandas as pd
 
 from barrierlab.experiments.events import timed
-from barrierlab.run.chain import runner_for
 from barrierlab.run.compiler import build
 from barrierlab.run.gpu import gpu
 from barrierlab.run.programs import Program, library_options, program_of, task_program
-from barrierlab.run.runner import memory
+from barrierlab.run.runner import memory, runner_for
 from barrierlab.run.sampling import Contender, Entry, Row, compare_on_gpu
 from barrierlab.run.traffic import held
 from barrierlab.spec.card import Card

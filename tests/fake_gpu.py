@@ -17,7 +17,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 import barrierlab as bl
-from barrierlab.run import chain, compiler, gpu, hardware, runner, sampling
+from barrierlab.run import compiler, gpu, hardware, runner, sampling
 from barrierlab.run.gpu import common
 from barrierlab.run.worker import GPU_WORKER
 from barrierlab.spec.card import Card
@@ -131,7 +131,7 @@ def install(monkeypatch, card=CARD, fates=None):
         pickle.dumps(entries)
         return function(
             [
-                (row, make if make.func is chain.runner_for else lambda r=row: FakeExperiment(r))
+                (row, make if make.func is runner.runner_for else lambda r=row: FakeExperiment(r))
                 for row, make in entries
             ]
         )

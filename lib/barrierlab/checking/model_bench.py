@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..run.faults import describe_fault, describe_hang
+from ..run.runner import FAULT, RUN, describe_fault, describe_hang
 from ..spec.card import Card
 from ..spec.plan import Task
 from ..spec.sources import filled, struct_dtype
@@ -20,9 +20,8 @@ MODELLED_CARD = Card("model", 90, 132, 2000, 2048, 32, 227 << 10, 50 << 20, "")
 MAX_STATE_BYTES = 1 << 28
 # Enough for the executor to outlast any wait that it can, and for a slow round by each thread.
 _STEPS_TO_WAIT, _STEPS_PER_THREAD_ROUND = 20_000_000, 20_000
-_RUN, _FAULT = (struct_dtype("harness/run.cuh", name) for name in ("Run", "Fault"))
 _MOVE = struct_dtype(str(DEVICE_CODE / "entries.cuh"), "Move")
-_KIND_OFFSET = dict(_FAULT.fields or ())["kind"][1]
+_KIND_OFFSET = dict(FAULT.fields or ())["kind"][1]
 
 
 def card_for(target: Target) -> Card:
@@ -50,7 +49,7 @@ class ModelBench:
         # A barrier may go by its address, so the seed decides the low bits of that too.
         offset = self._seed % 64 * max(alignment, 256)
         self._state = machine.buffer("state", _words(size), offset=offset)
-        self._fault = machine.buffer("fault", np.zeros(1, _FAULT), witness=True)
+        self._fault = machine.buffer("fault", np.zeros(1, FAULT), witness=True)
         self.switch_to(self._first_task)
 
     def switch_to(self, task: Task) -> None:
@@ -114,7 +113,7 @@ class ModelBench:
             f"{kernel}_{self._number}",
             shape.dimensions[:3],
             shape.dimensions[3:],
-            [filled(_RUN, fields).tobytes(), axes.tobytes(), *more],
+            [filled(RUN, fields).tobytes(), axes.tobytes(), *more],
             shape.shared_bytes,
             shape.cluster or None,
             blocks_per_device=int(family.scope == "system"),

@@ -9,10 +9,8 @@ from queue import SimpleQueue
 
 import numpy as np
 
-from ..run.chain import runner_for
-from ..run.faults import describe_fault, describe_hang
 from ..run.gpu import gpu
-from ..run.runner import FAULT, Runner, memory
+from ..run.runner import FAULT, Runner, describe_fault, describe_hang, memory, runner_for
 from ..run.traffic import background_traffic
 from ..spec.errors import KernelLost, Unsupported, Violation
 from ..spec.plan import Task

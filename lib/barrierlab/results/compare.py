@@ -86,10 +86,9 @@ def judge_pairs(
     labels = [name for name in ("orders", "stale", "note") if name in like]
     figures = ["median_ns", *(name for name in ("q1_ns", "q3_ns") if name in like)]
     figures += ["baseline", "baseline_ns", "ratio", "ratio_low", "ratio_high"]
-    result = pd.DataFrame(
-        [{**row, **_judge(row, other, tolerance)} for row, other in pairs],
-        columns=["barrier", *axis_names(like), *figures, "verdict", "status", "reason", *labels],
-    )
+    columns = ["barrier", *axis_names(like), *figures, "verdict", "status", "reason", *labels]
+    judged = [{**row, **_judge(row, other, tolerance)} for row, other in pairs]
+    result = pd.DataFrame(judged, columns=columns)
     result.attrs = like.attrs
     return result
 

@@ -48,10 +48,8 @@ def task_program(task: Task, options: Sequence[str] = (), card: Card | None = No
     """The harness's kernels around one barrier."""
     header, family, transport = task.header, task.header.family, task.point.get("transport")
     kernels = kernels_for(header.path, header.options)
-    body = (
-        f"using Subject = {task.subject()};\n"
-        f"#define BL_BOUNDS {family.launch_bounds}\n{include_line(kernels / family.entry_points)}"
-    )
+    body = f"using Subject = {task.subject()};\n#define BL_BOUNDS {family.launch_bounds}\n"
+    body += include_line(kernels / family.entry_points)
     options = [*header.options, *options, *library_options(header.needs)]
     options += [f"-D{name}={value:d}" for name, value in task.macros(card).items()]
     if transport:
@@ -72,12 +70,9 @@ def kernels_for(header: Path, options: Sequence[str] = ()) -> Path:
         theirs |= {name: root / name for name in ours if (root / name).is_file()}
     if not theirs:
         return include_dir()
-    texts = {
-        name: include_line(theirs[name])
-        if name.parts[0] != "harness" and name in theirs
-        else read_source(path)
-        for name, path in sorted(ours.items())
-    }
+    texts = {name: read_source(path) for name, path in sorted(ours.items())}
+    replaced = (name for name in ours.keys() & theirs if name.parts[0] != "harness")
+    texts |= {name: include_line(theirs[name]) for name in replaced}
     mirror = cache_dir() / digest(texts.values())
     for name, text in texts.items():
         if not (mirror / name).exists():

@@ -1,7 +1,8 @@
-"""Launching one task: checking it, sampling its time, and reading its tail."""
+"""Checking and timing one task, as a loop in one kernel or as a chain of launches."""
 
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +12,6 @@ from ..spec.errors import Unsupported, Violation
 from ..spec.plan import Task
 from ..spec.sources import filled, struct_dtype
 from ..summary import SAMPLE_COUNTS
-from .faults import describe_fault, describe_hang
 from .gpu import gpu
 from .sampling import Contender, Row
 from .traffic import TRAFFIC_CARVEOUT, held, traffic_control
@@ -20,7 +20,29 @@ RUN, FAULT, SAMPLE = (struct_dtype("harness/run.cuh", name) for name in ("Run", 
 SAMPLE_NS, PILOT_ROUNDS, ROUNDS_STEP, TAIL_ROUNDS = 400_000, 64, 32, 1024
 MAX_STATE_BYTES, MAX_PLACEMENT = 260 << 20, 1 << 24
 CLOCK_MOVED = 0.02
+WARM_UP_ROUNDS = 40  # a barrier may spend its first rounds on choosing its routes
 _GUARD_BYTES = 4096  # room below the state for the neighbouring traffic
+# By the value of `Violation` in harness/run.cuh.
+_FAULTS = {
+    1: "early release: participant {participant} left round {round} before {peer} had entered it",
+    2: "stale data: after round {round}, participant {participant} read {seen:#x} "
+    "where {peer} had written {expected:#x}",
+    3: "wrong result: in round {round}, participant {participant} got {seen:#x}, not {expected:#x}",
+    4: "out of order: in round {round}, participant {participant} saw turn {seen}, not {expected}",
+    5: "stale data: in a timed round, block {participant} read other data than was written",
+}
+
+
+def describe_fault(fault: Mapping[str, Any]) -> str:
+    return _FAULTS[int(fault["kind"])].format_map(fault)
+
+
+def describe_hang(progress: np.ndarray) -> str:
+    """Names the participant that is furthest behind, from the rounds that each has entered."""
+    last = int(progress.argmin())
+    if progress[last] == 0:
+        return f"participant {last} never entered round 0"
+    return f"participant {last} is stuck in round {progress[last] - 1}"
 
 
 class Reading(NamedTuple):
@@ -204,3 +226,63 @@ class Runner(Contender):
             columns["traffic_rate"] = np.median(traffic_per_ns) * (1000 if per_microsecond else 1)
         family = self.task.header.family
         return columns | family.figures(self.point, self.gpu.card, row["median_ns"])
+
+
+class Chain(Runner):
+    """Kernel boundaries and whole launches. Only the two ends of a timed chain read the clock."""
+
+    functions = ("bl_check", "bl_step", "bl_clocked_step")
+
+    def __init__(self, task: Task, binary: Path, seed: int) -> None:
+        super().__init__(task, binary, seed)
+        self._step_rounds: int = self.point.get("rounds_per_launch", 1)
+        steps = int(np.clip(4096 // (self._step_rounds + 1), 8, 128))
+        self._first = max(steps // 8, WARM_UP_ROUNDS // max(self._step_rounds, 1))
+        self._last = self._first + steps
+        self._graphs: dict[tuple[str, int], Callable[[], None]] = {}
+
+    def _queue(self, name: str) -> None:
+        run, axes = self.arguments(0, self._step_rounds)
+        middle = self.module.function(name)
+        end = self.module.function("bl_clocked_step") if name == "bl_step" else middle
+        for step in range(self._last + 1):
+            run["first_round"] = step * self._step_rounds
+            run["sample"] = memory(0).round_ends + step * SAMPLE.itemsize
+            function = end if step in (self._first, self._last) else middle
+            function.launch(self.shape, [run, axes], self.gpu.stream(), self.launch_mode)
+
+    def _play(self, name: str, placement: int = 0) -> np.ndarray:
+        """The Sample of each step after the warm-up."""
+        self.reset(placement if self.task.is_whole_launch else 0)
+        on, key = self.gpu.stream(), (name, self.state())
+        if self.launch_mode == "stream":
+            # A check needs no gate, and under a sanitizer, whose launches wait, could not pass one.
+            with held([] if name == "bl_check" else [on]):
+                self._queue(name)
+        else:
+            if key not in self._graphs:
+                self._graphs[key] = self.gpu.capture(on, partial(self._queue, name))
+            self._graphs[key]()
+        self.finish(self._last * self._step_rounds, tracks_progress=False)
+        return self.gpu.read(memory(0).round_ends, SAMPLE, self._last + 1)[self._first :]
+
+    def check(self) -> None:
+        if self.task.is_whole_launch:
+            super().check()
+        else:
+            self._play("bl_check")
+
+    def time(self, rounds: int, placement: int) -> Reading:
+        first, *_, last = self._play("bl_step", placement)
+        total_ns, traffic = (float(last[n] - first[n]) for n in ("end_ns", "end_traffic"))
+        ns = total_ns / (self._last - self._first)
+        # Steps run on any SM, and SMs' clocks are not aligned: count at the nominal rate.
+        return Reading(ns, ns * self.gpu.card.clock_mhz / 1000, np.nan, traffic / total_ns)
+
+    def round_cycles(self, rounds: int, placement: int) -> np.ndarray:
+        ends_ns = self._play("bl_clocked_step", placement)["end_ns"]
+        return np.diff(ends_ns) * (self.gpu.card.clock_mhz / 1000)
+
+
+def runner_for(task: Task, binary: Path, seed: int) -> Runner:
+    return (Chain if task.is_chain else Runner)(task, binary, seed)

@@ -17,10 +17,10 @@ from ..spec.catalogue import Selection, find
 from ..spec.errors import Unsupported
 from ..spec.plan import Task, parse_axes, plan
 from ..spec.sources import Options
-from .chain import runner_for
 from .compiler import build
 from .hardware import describe_run, require_gpu
 from .programs import task_program
+from .runner import runner_for
 from .sampling import Entry, Row, compare_on_gpu
 from .worker import GPU_WORKER
 

@@ -1,4 +1,4 @@
-"""Memory, streams, modules and plain launches, which CuPy gives alike on CUDA and on ROCm."""
+"""Memory, streams, modules, graphs and plain launches, as CuPy gives them."""
 
 import time
 from abc import ABC, abstractmethod
@@ -118,9 +118,14 @@ class Gpu(ABC):
             self._modules[binary] = Module(self, driver.moduleLoadData(binary.read_bytes()))
         return self._modules[binary]
 
-    @abstractmethod
+    @reported()
     def capture(self, on: Stream, queue: Callable[[], None]) -> Callable[[], None]:
         """Makes a graph of what `queue` puts on the stream. The result launches it there."""
+        on.begin_capture()
+        queue()
+        graph = on.end_capture()
+        graph.upload(on)  # a first launch could otherwise wait for a kernel that spins
+        return lambda: graph.launch(on)
 
     @abstractmethod
     def _describe(self) -> dict[str, Any]:

@@ -1,13 +1,12 @@
-"""What NVIDIA alone has: clusters, dependent launch, graphs in CuPy, and its function options."""
+"""What NVIDIA alone has: clusters, dependent launch, and its function options."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from cuda.bindings import driver as cu
 
 from ...spec.card import Shape
-from .common import Function, Gpu, Stream, driver, reported, runtime
+from .common import Function, Gpu, Stream, driver, runtime
 
 
 class NvidiaGpu(Gpu):
@@ -20,14 +19,6 @@ class NvidiaGpu(Gpu):
             "shared_bytes_per_block": self._properties["sharedMemPerBlockOptin"],
             "driver": f"{module}CUDA {version // 1000}.{version % 1000 // 10}",
         }
-
-    @reported()
-    def capture(self, on: Stream, queue: Callable[[], None]) -> Callable[[], None]:
-        on.begin_capture()
-        queue()
-        graph = on.end_capture()
-        graph.upload(on)  # a first launch could otherwise wait for a kernel that spins
-        return lambda: graph.launch(on)
 
     def resident_blocks(self, function: int, shape: Shape) -> int:
         static = Function(self, function).attribute("SHARED_SIZE_BYTES")
