@@ -14,9 +14,9 @@ import pandas as pd
 from IPython.core.getipython import get_ipython
 from IPython.display import display
 
-from .results import replay, store
+from .results import store
 from .results.csv_text import from_csv, to_csv
-from .results.schema import FIXED, format_cell, sort, tabulate
+from .results.schema import FIXED, format_cell, in_order, sort, tabulate
 from .run.hardware import describe_run, require_gpu
 from .run.sweep import describe_peers, measure
 from .spec.axes import as_list
@@ -33,7 +33,8 @@ _COMMON = ("mode", "preset", "results", "device", "run")
 # The report looks for this among a notebook's outputs.
 STALE_MARK = "barrierlab.stale"
 
-Rows = Iterable[Mapping[str, Any]]
+Row = Mapping[str, Any]
+Rows = Iterable[Row]
 T = TypeVar("T")
 
 
@@ -71,7 +72,7 @@ class Study:
             card = None
         self.name, self.seed, self.measuring = name, seed, card is not None
         folder = str(results) if results else None
-        self._sections: dict[str, list[Mapping[str, Any]]] = {}
+        self._sections: dict[str, list[Row]] = {}
         self._finished: set[str] = set()
         self.path: Path | None = None
         if card:
@@ -121,7 +122,7 @@ class Study:
         for name, group in groupby(tasks, key=lambda task: task.header.name):
             points = [{a: t.point[a] for a in values if a in t.point} for t in group]
             own, strict = recorded[recorded["barrier"] == name], self._strict and name in known
-            found, missing = replay.rows_at(own, points, name, strict=strict)
+            found, missing = _rows_at(own, points, name, strict=strict)
             picked += found
             absent += [{"barrier": name, **point} for point in missing]
         hashes = {header.name: header.source_hash(self.card.backend) for header in headers}
@@ -143,7 +144,7 @@ class Study:
             rows = self._section(section)
             for axis, each in values.items():
                 points = ({axis: value} for value in each)
-                found, _ = replay.rows_at(rows, points, section, strict=self._strict)
+                found, _ = _rows_at(rows, points, section, strict=self._strict)
                 # A row that leaves an axis empty holds for all of it.
                 rows = rows[rows.index.isin(found) | rows.reindex(columns=[axis])[axis].isna()]
             hashes = dict.fromkeys(rows["barrier"], source_hash)
@@ -177,7 +178,7 @@ class Study:
     def _record(self, section: str, made: Rows) -> pd.DataFrame:
         if not self.path:  # a run that is taken is refused before anything is measured
             self._free_paths()
-        rows: list[Mapping[str, Any]] = []
+        rows: list[Row] = []
         self._finished.discard(section)
         due = 0.0
         try:
@@ -192,7 +193,7 @@ class Study:
             table = self._save(section, rows) if rows else tabulate([]).assign(section="")
         return table[table["section"] == section].drop(columns="section").assign(stale=False)
 
-    def _save(self, section: str, rows: list[Mapping[str, Any]]) -> pd.DataFrame:
+    def _save(self, section: str, rows: list[Row]) -> pd.DataFrame:
         self._sections[section] = rows
         table = tabulate(chain(*self._sections.values()))
         table.attrs["metadata"] = self.metadata | {"finished_sections": sorted(self._finished)}
@@ -226,6 +227,31 @@ class Study:
         table = from_csv(to_csv(rows.drop(columns=empty - {*FIXED, "note"})), self.name)
         table.attrs["metadata"] = self.metadata
         return sort(table, barriers)
+
+
+def _rows_at(
+    recorded: pd.DataFrame, points: Rows, what: str, *, strict: bool
+) -> tuple[list[int], list[Row]]:
+    """The index of the rows at these points, and the points that have none, unless `strict`.
+
+    Only the points' own axes are matched, so that a changed default leaves a row stale, not lost.
+    """
+    points = list(points)
+    columns = recorded.reindex(columns=[*points[0]])
+    keys = [tuple(map(format_cell, cells)) for _, *cells in columns.itertuples()]
+    asked, known = {tuple(map(format_cell, point.values())): point for point in points}, {*keys}
+    missing = [point for key, point in asked.items() if key not in known]
+    if missing and strict:
+        raise LabError(f"{what} {_advice(columns, missing[0])}")
+    return [index for index, key in zip(columns.index, keys, strict=True) if key in asked], missing
+
+
+def _advice(columns: pd.DataFrame, point: Row) -> str:
+    known: dict[str, Sequence[str]] = {a: [*map(format_cell, in_order(columns[a]))] for a in point}
+    new = [axis for axis in point if format_cell(point[axis]) not in known[axis]] or [*point]
+    asked = ", ".join(f"{axis}={point[axis]}" for axis in new)
+    choices = "; ".join(f"{axis}: {', '.join(known[axis]) or 'none'}" for axis in new)
+    return f"was never recorded with {asked}; recorded {choices}. Choose among these, or use a GPU."
 
 
 def selected(barriers: Selection) -> list[str | Path]:

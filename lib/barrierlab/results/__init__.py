@@ -1,1 +1,1 @@
-"""Results tables: their columns, their files, replaying them and comparing them."""
+"""Results tables: their columns, their files, and comparing them."""

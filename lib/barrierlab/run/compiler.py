@@ -6,7 +6,7 @@ import re
 import sys
 import tempfile
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import replace
@@ -117,9 +117,8 @@ def compile_program(program: Program, target: str, *, ptx: bool = False) -> Path
     return cached(key, lambda: compiler_for(target).compile(program, target, ptx))
 
 
-def compile_all(programs: Iterable[Program], target: str) -> list[Path]:
+def compile_all(programs: Sequence[Program], target: str) -> list[Path]:
     """Each program's binary. Processes share the work, since NVRTC's threads wait on its locks."""
-    programs = list(programs)
     found = {p: look_up(_key(p, target, False)) for p in dict.fromkeys(programs)}
     paths = {program: path for program, path in found.items() if path}
     missing = deque(program for program in found if program not in paths)

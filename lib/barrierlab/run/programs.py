@@ -10,7 +10,7 @@ from pathlib import Path
 from cuda import pathfinder
 
 from ..spec.card import Card
-from ..spec.errors import LabError, Unsupported, require_choice
+from ..spec.errors import LabError, Unsupported
 from ..spec.paths import cache_dir, include_dir, replace_file
 from ..spec.plan import Task
 from ..spec.sources import INCLUDE, digest, read_source, with_includes
@@ -99,7 +99,6 @@ def library_options(name: str) -> list[str]:
     """The options for a library that a header `needs`."""
     if not name:
         return []
-    require_choice("needs", name, ("cutlass", "nvshmem"))
     if name == "nvshmem":
         return [f"-I{nvshmem_headers()}", "-rdc=true", "-default-device"]
     for root in filter(None, (os.environ.get("CUTLASS_PATH"), sys.prefix)):

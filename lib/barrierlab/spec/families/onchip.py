@@ -31,23 +31,20 @@ class OnChip(Family):
     axes["busy_ops"] = Axis(upto(1 << 16, step=64))  # multiply-adds per round, by a working warp
 
     def trial_type(self, point: Point, *arguments: object) -> str:
-        load = with_arguments("bl::harness::SmLoad", point["busy_ops"], _has_shared_traffic(point))
+        has_traffic = point.get("shared_traffic") == "reads"
+        load = with_arguments("bl::harness::SmLoad", point["busy_ops"], has_traffic)
         return with_arguments(self.trial_class, *arguments, load)
 
     def with_shared_traffic(self, shape: Shape, point: Point, card: Card) -> Shape:
         """Adds any blocks that make shared-memory traffic: exactly two blocks then fill each SM."""
         if (needed := shape.shared_bytes) > (room := card.shared_bytes_per_block):
             raise Unsupported(f"needs {needed} B of shared memory; a block has {room} B")
-        if not _has_shared_traffic(point):
+        if point.get("shared_traffic") != "reads":
             return shape
         if shape.blocks > 1:
             raise Unsupported("shared_traffic needs the barrier to be in one block")
         over_a_third = room * 2 // 5
         return replace(shape, blocks=2 * card.sm_count, shared_bytes=max(needed, over_a_third))
-
-
-def _has_shared_traffic(point: Point) -> bool:
-    return bool(point.get("shared_traffic", "none") != "none")
 
 
 # A family within one block can have another block on its SM that reads shared memory.
