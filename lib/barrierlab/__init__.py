@@ -23,7 +23,7 @@ _HOMES = {
     "find_gpu": "run.hardware",
     "include_dir": "spec.paths",
     "load": "results.store",
-    "lookup": "results.schema",
+    "lookup": "essay.tables",
     "plot": "plot.chart",
     "save": "results.store",
     "show": "headers.listing",

@@ -12,6 +12,13 @@ TABLE_MARK = "barrierlab.table"
 _VERDICTS = {"same": "within the noise", "unclear": "within the noise", "unmatched": "not timed"}
 
 
+def lookup(table: pd.DataFrame, barrier: str, column: str = "median_ns", **point: object) -> float:
+    """The barrier's least figure among its rows with these values, or NaN if it has none."""
+    wanted = {"barrier": barrier, **point}
+    table = table.reindex(columns=[*dict.fromkeys([*wanted, column])])
+    return float(table.loc[(table[[*wanted]] == [*wanted.values()]).all(axis=1), column].min())
+
+
 def table(
     rows: pd.DataFrame,
     caption: str,

@@ -58,13 +58,6 @@ def require(table: pd.DataFrame, *names: str) -> None:
             raise LabError(f"the table has no column {name!r}; it has: {', '.join(table)}")
 
 
-def lookup(table: pd.DataFrame, barrier: str, column: str = "median_ns", **point: object) -> float:
-    """The barrier's least figure among its rows with these values, or NaN if it has none."""
-    wanted = {"barrier": barrier, **point}
-    table = table.reindex(columns=[*dict.fromkeys([*wanted, column])])
-    return float(table.loc[(table[[*wanted]] == [*wanted.values()]).all(axis=1), column].min())
-
-
 def format_cell(value: Any) -> str:
     """A value as it is written: 132, not 132.0, and nothing for a missing one."""
     if pd.isna(value):

@@ -5,10 +5,8 @@ import os
 import re
 import sys
 import tempfile
-from collections import deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -121,13 +119,13 @@ def compile_all(programs: Sequence[Program], target: str) -> list[Path]:
     """Each program's binary. Processes share the work, since NVRTC's threads wait on its locks."""
     found = {p: look_up(_key(p, target, False)) for p in dict.fromkeys(programs)}
     paths = {program: path for program, path in found.items() if path}
-    missing = deque(program for program in found if program not in paths)
+    missing = [program for program in found if program not in paths]
+    untaken = iter(missing)
 
     def work(worker: Worker) -> None:
         worker.call(os.nice, 10)  # whatever is being timed meanwhile keeps its core
-        with suppress(IndexError):
-            while program := missing.popleft():
-                paths[program] = worker.call(compile_program, program, target)
+        for program in untaken:
+            paths[program] = worker.call(compile_program, program, target)
 
     workers = [Worker() for _ in range(min(len(missing), os.cpu_count() or 1, MAX_COMPILERS))]
     with ThreadPoolExecutor(MAX_COMPILERS) as pool:
@@ -137,7 +135,7 @@ def compile_all(programs: Sequence[Program], target: str) -> list[Path]:
         except KernelLost as lost:
             raise CompileError(f"the compiler did not finish: {lost}") from None
         finally:
-            missing.clear()
+            missing.clear()  # so that no thread takes another
             for worker in workers:
                 worker.close()
     return [paths[program] for program in programs]

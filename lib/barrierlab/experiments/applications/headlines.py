@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ...results.compare import compare
-from ...results.schema import OUTCOMES, lookup
+from ...results.schema import OUTCOMES
 from ...style import is_tuned
 
 LIBRARIES = ("PyTorch", "torch.compile", "cuDNN", "MIOpen", "CuPy")
@@ -64,12 +64,13 @@ def _against_rivals(rows: pd.DataFrame) -> dict[str, Any]:
     # A contender's layout is no axis to match on, although older recordings have it as one.
     times = rows.filter(["barrier", "device", "application", "dtype", "stale", *OUTCOMES])
     ours: dict[str, Any] = compare(times, rivals).query("barrier == 'tuned'").iloc[0].to_dict()
-    library = min({*rivals} & {*LIBRARIES}, key=lambda name: lookup(rows, name), default=None)
-    library_ns = lookup(rows, library or "")
+    least = rows.reindex(columns=["median_ns", "ceiling_share"]).groupby(rows["barrier"]).min()
+    libraries = least["median_ns"].filter(LIBRARIES)
+    library, library_ns = min(libraries.index, key=libraries.get, default=None), libraries.min()
     return ours | {
         "rival": _KNOWN_AS.get(ours["baseline"], ours["baseline"]),
         "library": library,
         "library_ns": library_ns,
         "library_ratio": library_ns / ours["median_ns"],
-        "ceiling_share": lookup(rows, "tuned", "ceiling_share"),
+        "ceiling_share": least.at["tuned", "ceiling_share"],
     }
