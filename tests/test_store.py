@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import barrierlab as bl
-from barrierlab.results import csv_text, store
+from barrierlab.results import schema, store
 
 
 @pytest.fixture
@@ -153,10 +153,10 @@ ROW = fake_gpu.sweep("grid/counter", participants=2)
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.text("=+-@' ,\";\n<é1a").map(str.strip))
 def test_text_stays_text(reason):
-    text = csv_text.to_csv(ROW.assign(reason=reason))
+    text = schema.to_csv(ROW.assign(reason=reason))
     cells = [cell for row in csv.reader(io.StringIO(text)) for cell in row]
     assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
-    assert csv_text.from_csv(text, "test")["reason"][0] == reason
+    assert schema.from_csv(text, "test")["reason"][0] == reason
 
 
 def test_the_newer_save_is_loaded_whatever_its_metadata(table):

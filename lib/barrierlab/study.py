@@ -15,8 +15,7 @@ from IPython.core.getipython import get_ipython
 from IPython.display import display
 
 from .results import store
-from .results.csv_text import from_csv, to_csv
-from .results.schema import FIXED, format_cell, in_order, sort, tabulate
+from .results.schema import FIXED, format_cell, from_csv, in_order, sort, tabulate, to_csv
 from .run.hardware import describe_run, require_gpu
 from .run.sweep import describe_peers, measure
 from .spec.axes import as_list

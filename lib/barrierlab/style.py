@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .results.csv_text import to_csv
+from .results.schema import to_csv
 from .spec.catalogue import ORDERS
 from .spec.families import FAMILIES
 

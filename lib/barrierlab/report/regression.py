@@ -7,8 +7,7 @@ import pandas as pd
 
 from ..results import store
 from ..results.compare import TOLERANCE, Row, judge_pairs
-from ..results.csv_text import to_csv
-from ..results.schema import axis_names, disqualify, format_cell
+from ..results.schema import axis_names, disqualify, format_cell, to_csv
 from ..spec.errors import LabError
 from ..spec.families import FAMILIES
 from ..spec.paths import create_file

@@ -13,7 +13,7 @@ from pygments.formatters import HtmlFormatter
 
 from ..essay import as_text, listed, speed
 from ..essay.phrases import both_names
-from ..results.csv_text import from_csv, to_csv
+from ..results.schema import from_csv, to_csv
 from ..spec.paths import ROOT
 from ..spec.sources import read_source
 from . import cards as side_by_side

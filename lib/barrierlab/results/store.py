@@ -17,8 +17,7 @@ from ..spec.catalogue import read_header, shipped_paths
 from ..spec.errors import LabError
 from ..spec.paths import ROOT, create_file, replace_file
 from ..spec.sources import read_source
-from .csv_text import from_csv, to_csv
-from .schema import FIXED, require, sort
+from .schema import FIXED, from_csv, require, sort, to_csv
 
 FORMAT = 1
 # The runs that come with the lab, and, under the current folder, those that a user measures.
