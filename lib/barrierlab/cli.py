@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from .spec.errors import LabError
-from .spec.paths import ROOT, create_file
+from .spec.paths import ROOT
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -110,6 +110,8 @@ def _export(options: Namespace) -> int:
 
 
 def _init(options: Namespace) -> int:
+    from .report.publish import create_file
+
     folder = options.folder.expanduser()
     folder.mkdir(parents=True, exist_ok=True)
     for source in sorted(filter(Path.is_file, (ROOT / "notebooks").iterdir())):

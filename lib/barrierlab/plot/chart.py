@@ -107,12 +107,11 @@ def canvas(count: int = 1, height: float = 0) -> list[Axes]:
     across, down = (1, count) if count <= 4 else (2, (count + 1) // 2)
     size = WIDTH * across, 0.4 + down * (height or (3.0 if count == 1 else 2.5))
     figure = plt.figure(figsize=size, layout="constrained")
-    grid = [figure.add_subplot(down, across, 1 + index) for index in range(count)]
+    grid = [figure.add_subplot(down, across, 1 + index, axisbelow=True) for index in range(count)]
     for ax in grid:
         ax.sharey(grid[0])
         ax.spines[["top", "right"]].set_visible(False)
         ax.grid(color="#e6e6e6", linewidth=0.7)
-        ax.set_axisbelow(True)
     return grid
 
 

@@ -10,7 +10,7 @@ from ..results.compare import TOLERANCE, Row, judge_pairs
 from ..results.schema import axis_names, disqualify, format_cell, to_csv
 from ..spec.errors import LabError
 from ..spec.families import FAMILIES
-from ..spec.paths import create_file
+from .publish import create_file
 
 
 def run(options: Namespace) -> int:

@@ -15,7 +15,7 @@ import pandas as pd
 from ..spec.card import Card
 from ..spec.catalogue import read_header, shipped_paths
 from ..spec.errors import LabError
-from ..spec.paths import ROOT, create_file, replace_file
+from ..spec.paths import ROOT, replace_file
 from ..spec.sources import read_source
 from .schema import FIXED, from_csv, require, sort, to_csv
 
@@ -65,8 +65,9 @@ def create(table: pd.DataFrame, paths: list[Path]) -> Path:
             path.parent.mkdir(parents=True, exist_ok=True)
             with suppress(FileExistsError), ExitStack() as undo:
                 for file, content in _files(table, path).items():
-                    create_file(file, content)
+                    file.touch(exist_ok=False)
                     undo.callback(file.unlink)
+                    replace_file(file, content)
                 undo.pop_all()
                 return path
         except OSError as error:

@@ -60,11 +60,6 @@ def describe_peers(tasks: Sequence[Task]) -> dict[str, str]:
     return {"peers": "; ".join(sorted(used))} if used else {}
 
 
-def _launcher(task: Task) -> run.Launcher:
-    is_here = task.point.get("transport", "blocks") == "blocks"
-    return (GPU_WORKER.iterate, runner_for) if is_here else run.launch_ranks(task)
-
-
 def measure(tasks: Sequence[Task], card: Card, seed: int) -> Iterator[Row]:
     """The tasks' rows. All is compiled first, so that an error in a header comes at once."""
     seed = one_number("seed", seed, range(2**32))
@@ -77,7 +72,9 @@ def measure(tasks: Sequence[Task], card: Card, seed: int) -> Iterator[Row]:
         row |= {"orders": task.header.orders, "source_hash": hashes[name]}
         try:
             task.shape(card)
-            runnable.append((task, row, _launcher(task), task_program(task, card=card)))
+            is_here = task.point.get("transport", "blocks") == "blocks"
+            launcher = (GPU_WORKER.iterate, runner_for) if is_here else run.launch_ranks(task)
+            runnable.append((task, row, launcher, task_program(task, card=card)))
         except Unsupported as error:
             skipped.append(row | {"status": "skipped", "reason": str(error)})
     binaries = build(card, *(program for *_, program in runnable))

@@ -42,13 +42,3 @@ def replace_file(path: Path, content: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def create_file(path: Path, content: bytes) -> None:
-    """Raises FileExistsError rather than overwrite, and leaves nothing behind if it fails."""
-    path.touch(exist_ok=False)
-    try:
-        replace_file(path, content)
-    except BaseException:
-        path.unlink()
-        raise
