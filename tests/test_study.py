@@ -13,7 +13,7 @@ PAIR = ["grid/counter", "grid/cooperative"]
 @pytest.fixture
 def make(tmp_path, monkeypatch):
     fake_gpu.install(monkeypatch)
-    return lambda mode, **more: bl.Study("task", mode, results=tmp_path, **more)
+    return lambda mode, **more: bl.Study("trial", mode, results=tmp_path, **more)
 
 
 def catches(size):
@@ -74,15 +74,15 @@ def test_an_interrupted_study_keeps_its_points_and_hides_no_finished_run(
         study.sweep("sizes", "grid/counter", participants=range(1, 9))
     assert list(bl.load(study.path)["participants"]) == [1, 2, 3]
     with pytest.warns(UserWarning, match="is unfinished"):
-        assert len(bl.load("task", results=tmp_path)) == 8
-    assert len(bl.load("task", results=tmp_path, run=study.path.parent.name)) == 3
+        assert len(bl.load("trial", results=tmp_path)) == 8
+    assert len(bl.load("trial", results=tmp_path, run=study.path.parent.name)) == 3
 
 
 def test_a_run_that_stopped_between_sections_hides_no_finished_run(make, tmp_path):
     sections(make("measure"), [2])
     make("measure").sweep("sizes", PAIR, participants=8)
     with pytest.warns(UserWarning, match="is unfinished"):
-        assert {*bl.load("task", results=tmp_path)["section"]} == {"sizes", "own"}
+        assert {*bl.load("trial", results=tmp_path)["section"]} == {"sizes", "own"}
 
 
 def test_a_first_sweep_that_fails_leaves_the_run_free(make, monkeypatch, tmp_path):
@@ -135,7 +135,7 @@ def test_papermill_parameters_are_checked(tmp_path, monkeypatch, parameters, mes
 @pytest.mark.gpu
 def test_a_real_measurement_replays(tmp_path):
     def sweep(mode):
-        return bl.Study("task", mode, results=tmp_path).sweep("sizes", PAIR, participants="2,8")
+        return bl.Study("trial", mode, results=tmp_path).sweep("sizes", PAIR, participants="2,8")
 
     measured = sweep("auto")
     assert (measured["median_ns"] > 0).sum() == 4
