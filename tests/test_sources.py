@@ -1,10 +1,13 @@
 """No edit is missed, by the compile cache or by the hash that marks results as stale."""
 
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
 import barrierlab as bl
+from barrierlab.run.cache import cached
 from barrierlab.run.compiler import compile_program
 from barrierlab.run.programs import program_of, task_program
 from barrierlab.spec import catalogue, sources
@@ -115,3 +118,21 @@ def test_an_edit_to_one_back_end_leaves_the_other_fresh(tmp_path, monkeypatch, e
     with (copy / "platform" / edited / "core.cuh").open("a") as core:
         core.write("int more;\n")
     assert [name for name in before if header.source_hash(name) != before[name]] == [edited]
+
+
+def test_what_one_is_building_another_waits_for(tmp_path, monkeypatch):
+    monkeypatch.setenv("BARRIERLAB_CACHE", str(tmp_path))
+    has_begun, may_end = threading.Event(), threading.Event()
+
+    def slowly():
+        has_begun.set()
+        may_end.wait(30)
+        return b"first", []
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(cached, "key", slowly)
+        has_begun.wait(30)
+        second = pool.submit(cached, "key", lambda: (b"second", []))
+        wait([second], 0.1)
+        may_end.set()
+    assert second.result().read_bytes() == b"first"

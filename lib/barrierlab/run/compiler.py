@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from cuda import pathfinder
@@ -17,7 +17,7 @@ from ..spec.card import Card
 from ..spec.errors import CompileError, KernelLost, Unsupported
 from ..spec.paths import include_dir
 from ..spec.sources import with_includes
-from .cache import cached, look_up
+from .cache import cached
 from .programs import Program, without_byte_order_marks
 from .worker import Worker
 
@@ -115,19 +115,22 @@ def compile_program(program: Program, target: str, *, ptx: bool = False) -> Path
     return cached(key, lambda: compiler_for(target).compile(program, target, ptx))
 
 
+def _compile_in_worker(program: Program, target: str) -> tuple[bytes, list[Path]]:
+    os.nice(max(10 - os.nice(0), 0))  # whatever is being timed meanwhile keeps its core
+    return compiler_for(target).compile(program, target, False)
+
+
 def compile_all(programs: Sequence[Program], target: str) -> list[Path]:
     """Each program's binary. Processes share the work, since NVRTC's threads wait on its locks."""
-    found = {p: look_up(_key(p, target, False)) for p in dict.fromkeys(programs)}
-    paths = {program: path for program, path in found.items() if path}
-    missing = [program for program in found if program not in paths]
-    untaken = iter(missing)
+    keyed = [(program, _key(program, target, False)) for program in dict.fromkeys(programs)]
+    untaken, paths = iter(keyed), dict[Program, Path]()
 
     def work(worker: Worker) -> None:
-        worker.call(os.nice, 10)  # whatever is being timed meanwhile keeps its core
-        for program in untaken:
-            paths[program] = worker.call(compile_program, program, target)
+        """The worker's process starts only for a program that nobody else has compiled or begun."""
+        for program, key in untaken:
+            paths[program] = cached(key, partial(worker.call, _compile_in_worker, program, target))
 
-    workers = [Worker() for _ in range(min(len(missing), os.cpu_count() or 1, MAX_COMPILERS))]
+    workers = [Worker() for _ in range(min(len(keyed), os.cpu_count() or 1, MAX_COMPILERS))]
     with ThreadPoolExecutor(MAX_COMPILERS) as pool:
         try:
             for job in as_completed(pool.submit(work, worker) for worker in workers):
@@ -135,7 +138,7 @@ def compile_all(programs: Sequence[Program], target: str) -> list[Path]:
         except KernelLost as lost:
             raise CompileError(f"the compiler did not finish: {lost}") from None
         finally:
-            missing.clear()  # so that no thread takes another
+            keyed.clear()  # so that no thread takes another
             for worker in workers:
                 worker.close()
     return [paths[program] for program in programs]

@@ -14,6 +14,7 @@ import subprocess
 import sys
 import traceback
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -106,6 +107,7 @@ def serve(descriptor: int) -> None:
             try:
                 function, args, uses_gpu = pickle.loads(request)
                 if lock and uses_gpu:
+                    import_module(".gpu.nvidia", __package__)  # loading CuPy needs no turn
                     connection.send(("waiting", None))
                     fcntl.flock(lock, fcntl.LOCK_EX)
                     connection.send(("started", None))

@@ -21,7 +21,8 @@ def include_dir() -> Path:
 def child_environment(**settings: str) -> dict[str, str]:
     """For a Python process that must import what this one can, from any working directory."""
     search_path = os.pathsep.join(map(os.path.abspath, [str(_PACKAGE.parent), *sys.path]))
-    return {**os.environ, **settings, "PYTHONPATH": search_path}
+    # Importing NumPy would otherwise start a thread that spins on every core.
+    return {"OPENBLAS_NUM_THREADS": "1", **os.environ, **settings, "PYTHONPATH": search_path}
 
 
 def cache_dir() -> Path:
