@@ -17,6 +17,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 import barrierlab as bl
+from barrierlab.experiments import turns
 from barrierlab.run import compiler, gpu, hardware, runner, sampling
 from barrierlab.run.gpu import common
 from barrierlab.run.worker import GPU_WORKER
@@ -126,7 +127,9 @@ class FakeExperiment(sampling.Contender):
 
 
 def install(monkeypatch, card=CARD, fates=None):
-    def iterate(function, entries):
+    def iterate(function, entries, **_):
+        if function is turns._load:
+            return [None]
         assert function is sampling.sample_in_turns
         pickle.dumps(entries)
         return function(

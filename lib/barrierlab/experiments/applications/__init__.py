@@ -16,7 +16,7 @@ FIGURES = ("error", "layout", "ceiling_share")
 _IN_BACKGROUND = ThreadPoolExecutor(1)
 
 
-def prepare(width: object, units: object, length: object) -> None:
+def prepare(width: object, units: object, length: object, *, libraries: bool = True) -> None:
     """Starts to load PyTorch, and to compile the chain, the LSTM and the softmax at these sizes.
 
     It only saves time: `measure` does whatever is left, and reports whatever went wrong.
@@ -27,5 +27,6 @@ def prepare(width: object, units: object, length: object) -> None:
         *(lstm.choices(each, card) for each in whole_numbers("units", units, lstm.SIZES)),
         *(softmax.choices(each, card) for each in lengths),
     ]
-    pytorch.start_loading(lengths)
+    if libraries:
+        pytorch.start_loading(lengths)
     _IN_BACKGROUND.submit(build_all, problems, card)

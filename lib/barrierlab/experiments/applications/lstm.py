@@ -112,17 +112,17 @@ def choices(units: int, card: Card) -> Choices:
     return by_contender(_variants(units, card), missing)
 
 
-def measure(width: Sequence[int]) -> Iterator[Row]:
+def measure(width: Sequence[int], *, libraries: bool = True) -> Iterator[Row]:
     """A row for each contender and number of units: the time per step."""
     width = whole_numbers("width", width, SIZES)
     card = require_gpu()
     own = {units: choices(units, card) for units in width}
     binaries = build_all(own.values(), card)
-    worker, no_pytorch = loaded_worker()
+    worker, no_pytorch = loaded_worker(wanted=libraries)
     library = "cuDNN" if card.backend == "cuda" else "MIOpen"
     for units in own:
         problem = Layer, (units,)
         batches = [partial(Cudnn, problem, batch) for batch in CUDNN_BATCHES]
-        libraries: Libraries = {library: no_pytorch or batches}
+        rivals: Libraries = {library: no_pytorch or batches}
         point = {"application": "lstm", "width": units}
-        yield from compare_contenders(point, problem, own[units], binaries, libraries, worker)
+        yield from compare_contenders(point, problem, own[units], binaries, rivals, worker)

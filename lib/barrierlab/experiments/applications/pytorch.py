@@ -17,7 +17,8 @@ from typing import Any
 from ...run.gpu import gpu
 from ...run.worker import GPU_WORKER, Worker
 from ...spec.errors import Unsupported
-from .timing import Application, Problem, time_when_queued
+from ..turns import out_of_turn
+from .timing import LEFT_OUT, Application, Problem, time_when_queued
 
 INDUCTOR_OPTIONS = {
     "default": {},
@@ -48,18 +49,15 @@ def start_loading(softmax_lengths: Iterable[int] = ()) -> Future[str]:
     def load() -> str:
         if not find_spec("torch"):
             return "needs PyTorch, which is not installed"
-        _WORKER.uses_gpu = False
-        try:
+        with out_of_turn(_WORKER):
             return str(_WORKER.call(_load, [*softmax_lengths], silence_s=600))
-        finally:
-            _WORKER.uses_gpu = True
 
     return _IN_BACKGROUND.submit(load)
 
 
-def loaded_worker(softmax_lengths: Iterable[int] = ()) -> tuple[Worker, str]:
+def loaded_worker(softmax_lengths: Iterable[int] = (), *, wanted: bool) -> tuple[Worker, str]:
     """The worker to measure in, and the reason why PyTorch is not there, if it is not."""
-    missing = start_loading(softmax_lengths).result()
+    missing = start_loading(softmax_lengths).result() if wanted else LEFT_OUT
     return GPU_WORKER if missing else _WORKER, missing
 
 

@@ -102,19 +102,19 @@ def choices(length: int, card: Card) -> Choices:
     return by_contender(_variants(length, card), missing)
 
 
-def measure(width: Sequence[int]) -> Iterator[Row]:
+def measure(width: Sequence[int], *, libraries: bool = True) -> Iterator[Row]:
     """A row for each contender and length: the time of one softmax, launch included."""
     width = whole_numbers("width", width, SIZES)
     card = require_gpu()
     own = {length: choices(length, card) for length in width}
     binaries = build_all(own.values(), card)
-    worker, no_pytorch = loaded_worker(width)
+    worker, no_pytorch = loaded_worker(width, wanted=libraries)
     for length in own:
         problem = Logits, (length,)
         compiled = [partial(TorchSoftmax, problem, options) for options in INDUCTOR_OPTIONS]
-        libraries: Libraries = {
+        rivals: Libraries = {
             "PyTorch": no_pytorch or [partial(TorchSoftmax, problem)],
             "torch.compile": no_pytorch or compiled,
         }
         point = {"application": "softmax", "width": length}
-        yield from compare_contenders(point, problem, own[length], binaries, libraries, worker)
+        yield from compare_contenders(point, problem, own[length], binaries, rivals, worker)

@@ -166,6 +166,7 @@ class Fastest(Contender):
 
 # Each rival from a library, with its variants or the reason why it cannot run.
 Libraries = Mapping[str, Sequence[Callable[[], Application]] | str]
+LEFT_OUT = "left out of this run, since it takes many seconds to load and compile"
 
 
 def compare_contenders(

@@ -13,6 +13,7 @@ from ...run.programs import program_of
 from ...run.sampling import Contender, Row, compare_on_gpu
 from ...spec.card import Shape
 from ...spec.errors import LabError, Unsupported, Violation, require_choice
+from ..turns import preload
 
 PYTHON_SOURCE = Path(__file__).with_name("kernel.py")
 CPP_SOURCE = "harness/producer_consumer.cuh"
@@ -67,5 +68,6 @@ def measure(barrier: Sequence[str]) -> Iterator[Row]:
     """A row for each twin that is named: the time that one item takes."""
     for name in barrier:
         require_choice("barrier", name, _TWINS)
+    preload(f"{__name__}.kernel")
     point = {"participants": 1, "threads": THREADS, "payload_bytes": 4 * LANES, "skew_ns": 0}
     return compare_on_gpu([({"barrier": name} | point, partial(Twin, name)) for name in barrier])
