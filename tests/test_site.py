@@ -45,7 +45,7 @@ def measured(tmp_path_factory):
         fake_gpu.write_notebook(lab / "notebooks" / f"{name}.ipynb", *CELLS, measures=True)
     with pytest.MonkeyPatch.context() as patch:
         fake_gpu.install(patch)
-        patch.setattr(build, "_studies_at_once", lambda: 2)
+        patch.setattr(build, "_studies_at_once", lambda preset: 2)
         patch.chdir(lab)
         assert main(["report", "--notebooks", "notebooks"]) == 0
     return lab

@@ -9,7 +9,9 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 
-from barrierlab.report.notebooks import studies_in
+from barrierlab.report import ahead
+from barrierlab.report.notebooks import is_exclusive, studies_in
+from barrierlab.run import sweep
 from barrierlab.spec.paths import ROOT
 
 # The checker's study runs real checks, which a fake card cannot; the checker's tests cover it.
@@ -34,13 +36,19 @@ def prose_of(study, **parameters):
     ("card", "preset"), [("few_sms", "full"), ("turing", "quick"), ("amd", "quick")]
 )
 @pytest.mark.parametrize("study", STUDIES)
+@pytest.mark.filterwarnings("ignore:All-NaN slice")  # a rehearsal has no times to draw
 def test_it_measures_to_its_end(study, card, preset, tmp_path, monkeypatch):
     fake_gpu.install(monkeypatch, card)
+    built, build = set(), sweep.build
+    monkeypatch.setattr(sweep, "build", lambda on, *these: built.update(these) or build(on, *these))
     prose = prose_of(study, mode="measure", preset=preset, results=tmp_path)
     assert "**Measuring**" in prose and len([*tmp_path.glob(f"*/*/{study}.csv")]) == 1
     assert not re.findall(r".*\b(?:nan|(\S+) to \1[ .])\b.*", prose)
     if study == "cluster" and card != "few_sms":
         assert "needs sm_90" in prose.replace("\\", "") or "has no HIP back end" in prose
+    if not is_exclusive(STUDIES[study]):
+        assert {*ahead.programs_of(STUDIES[study], fake_gpu.CARDS[card], preset)} == built
+        plt.close("all")
 
 
 @pytest.mark.parametrize(

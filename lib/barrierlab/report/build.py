@@ -1,12 +1,12 @@
 """`barrierlab report`: measure or replay every study, then make the site."""
 
-import math
 import os
 import tempfile
 import time
 from argparse import Namespace
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -19,15 +19,14 @@ from ..spec.axes import as_list
 from ..spec.card import Card
 from ..spec.errors import LabError
 from ..study import card_for
-from . import readme, recorded, site
+from . import ahead, readme, recorded, site
 from .advice import Advice
-from .notebooks import Notebook, execute, metadata_of, studies_in
+from .notebooks import Key, Notebook, execute, is_exclusive, studies_in, uses_checker
 from .publish import publish, require_site_or_empty
 from .replay import replay
 
-# A device and a study.
-Key = tuple[str, str]
-_MOST_CONTEXTS = 5  # each takes up to a gigabyte of the card's memory
+_BYTES_PER_STUDY = 2 << 30  # of the card's memory, with room to spare
+_CORES_PER_STUDY = {"full": 3, "quick": 1}
 
 
 def build(options: Namespace) -> int:
@@ -39,44 +38,47 @@ def build(options: Namespace) -> int:
     folder = options.site.expanduser().resolve()
     require_site_or_empty(folder)
     card, why = card_for(options.mode)
-    at_once = _studies_at_once() if card else 0
+    at_once = _studies_at_once(options.preset) if card else 0
     GPU_WORKER.close()  # each notebook has its own, and should have the GPU to itself
     results = (
         (options.results or (store.MEASURED if card else store.RECORDED)).expanduser().resolve()
     )
 
-    live, executed = store.slug(card.name) if card else "", {}
-    if card:
-        run = options.run or store.new_run_name()
-        print(f"Measuring on {card.name}, into {results / live / run}", flush=True)
-        given = {"mode": "measure", "preset": options.preset, "results": str(results), "run": run}
-        executed = _measured(live, studies, given, at_once)
-        tables = {live: {path.stem: path for path in store.tables_under(results / live / run)}}
-        newest = store.newest_by_card(store.tables_under(results))
-        tables |= {device: found for device, found in newest.items() if device != live}
-    else:
-        print(f"Replaying the results recorded in {results}{why}", flush=True)
-        tables = store.newest_by_card(store.tables_under(results, run=options.run))
-    if not any(tables.values()):
-        of_run = f" of the run {options.run}" if options.run else ""
-        raise LabError(f"{results} has no results{of_run}")
+    with ahead.building(studies.values(), card, options.preset):
+        if card:
+            live, run = store.slug(card.name), options.run or store.new_run_name()
+            print(f"Measuring on {card.name}, into {results / live / run}", flush=True)
+            given = {"preset": options.preset, "results": str(results), "run": run}
+            executed = _measured(live, studies, {"mode": "measure", **given}, at_once)
+            tables = {live: {path.stem: path for path in store.tables_under(results / live / run)}}
+            newest = store.newest_by_card(store.tables_under(results))
+            tables |= {device: found for device, found in newest.items() if device != live}
+        else:
+            print(f"Replaying the results recorded in {results}{why}", flush=True)
+            live, executed = "", {}
+            tables = store.newest_by_card(store.tables_under(results, run=options.run))
+        if not any(tables.values()):
+            of_run = f" of the run {options.run}" if options.run else ""
+            raise LabError(f"{results} has no results{of_run}")
 
-    paths = {(device, s): path for device, found in tables.items() for s, path in found.items()}
-    judged, executed = _replayed(paths, studies, executed)
-    cards = [
-        site.CardReport(
-            device,
-            device == live,
-            found,
-            {study: executed[device, study] for study in studies if study in found},
-            Advice(card, {study: judged[device, study] for study in found}),
-        )
-        for device, found in tables.items()
-        if (card := _card_of(found))
-    ]
-    if not cards:
-        raise LabError(f"no table in {results} has a .json beside it that describes its card")
-    files, stale = site.render(cards, studies)
+        paths = {(device, s): path for device, found in tables.items() for s, path in found.items()}
+        with _replaying(paths, studies, executed) as (judged, replayed):
+            cards = [
+                site.CardReport(
+                    device,
+                    device == live,
+                    found,
+                    Advice(card, {s: judged[device, s] for s in found}),
+                )
+                for device, found in tables.items()
+                if (card := _card_of(found))
+            ]
+            if not cards:
+                raise LabError(
+                    f"no table in {results} has a .json beside it that describes its card"
+                )
+            draft = site.Draft(cards, studies)
+    files, stale = draft.finish(executed | replayed)
     missing = [study for study in studies if study not in cards[0].tables]
     faults = [
         f"{what}: {', '.join(sorted(names))}"
@@ -99,24 +101,31 @@ def _measured(
 
     In a full run, those that use the card out of turn come afterwards, one at a time.
     """
-    # The longest start first. A study's recorded table tells roughly how long it is.
-    sizes = {path.stem: path.stat().st_size for path in store.tables_under(store.RECORDED)}
-    order = sorted(studies, key=lambda study: -sizes.get(study, math.inf))
+    order = sorted(studies, key=lambda study: _longest_first(studies[study]))
     is_full = parameters["preset"] == "full"
-    alone = [study for study in order if is_full and metadata_of(studies[study]).get("exclusive")]
+    alone = [(device, study) for study in order if is_full and is_exclusive(studies[study])]
     with tempfile.NamedTemporaryFile() as turns:
         jobs = {(device, s): partial(execute, studies[s], parameters, turns.name) for s in order}
-        return _run(jobs, at_once, alone=[(device, study) for study in alone])
+        with _running(jobs, at_once, alone) as executed:
+            pass
+    return executed
 
 
-def _studies_at_once() -> int:
-    if not GPU_WORKER.call(_admits_other_processes):
-        return 1
-    return max(1, min((os.cpu_count() or 1) // 3, _MOST_CONTEXTS))
+def _longest_first(notebook: Path) -> tuple[bool, int]:
+    """So that none ends alone. Checks take longest, and otherwise a notebook's size tells."""
+    return not uses_checker(notebook), -notebook.stat().st_size
 
 
-def _admits_other_processes() -> bool:
-    return bool(gpu().device.attributes["ComputeMode"] == 0)
+def _studies_at_once(preset: str) -> int:
+    by_cores = len(os.sched_getaffinity(0)) // _CORES_PER_STUDY[preset]
+    return max(1, min(by_cores, int(GPU_WORKER.call(_room_for_studies))))
+
+
+def _room_for_studies() -> int:
+    device = gpu().device
+    admits_other_processes = device.attributes["ComputeMode"] == 0
+    free_bytes, _ = device.mem_info
+    return int(free_bytes // _BYTES_PER_STUDY) if admits_other_processes else 1
 
 
 def _card_of(tables: Mapping[str, Path]) -> Card | None:
@@ -127,10 +136,11 @@ def _card_of(tables: Mapping[str, Path]) -> Card | None:
     return store.card_of(*newest) if newest else None
 
 
-def _replayed(
-    paths: Mapping[Key, Path], studies: Mapping[str, Path], executed: Mapping[Key, Notebook]
-) -> tuple[dict[Key, pd.DataFrame], dict[Key, Notebook]]:
-    """Each table with every study's violations marked, and each study's notebook run on that."""
+@contextmanager
+def _replaying(
+    paths: Mapping[Key, Path], studies: Mapping[str, Path], executed: Collection[Key]
+) -> Iterator[tuple[dict[Key, pd.DataFrame], dict[Key, Notebook]]]:
+    """Each table with every study's violations marked, and the notebooks `_running` on those."""
     tables = {key: store.read(path) for key, path in paths.items()}
     judged = dict(zip(tables, recorded.with_violations_shared([*tables.values()]), strict=True))
     jobs = {}
@@ -145,25 +155,29 @@ def _replayed(
             measured_with = table.attrs["metadata"].get("parameters", {})
             parameters = {**measured_with, "mode": "replay", "results": str(path.parent)}
             jobs[key] = partial(replay, studies[key[1]], parameters)
-        # Card by card, the longest notebooks start first, so that none ends alone on one core.
-        order = sorted(jobs, key=lambda key: (key[0], -studies[key[1]].stat().st_size))
-        cores = min(len(os.sched_getaffinity(0)), 8)
-        return judged, {**executed, **_run({key: jobs[key] for key in order}, cores)}
+        order = sorted(jobs, key=lambda key: _longest_first(studies[key[1]]))
+        with _running({key: jobs[key] for key in order}, len(os.sched_getaffinity(0))) as replayed:
+            yield judged, replayed
 
 
-def _run(
+@contextmanager
+def _running(
     jobs: Mapping[Key, Callable[[], Notebook]], at_once: int, alone: Collection[Key] = ()
-) -> dict[Key, Notebook]:
-    """Runs every job even if one fails, so that no other study's measurements are lost."""
+) -> Iterator[dict[Key, Notebook]]:
+    """Runs the jobs beside the block, and has filled in their notebooks when it ends.
+
+    Every job runs even if one fails, so that no other study's measurements are lost.
+    """
 
     def timed(key: Key) -> Notebook:
         start, notebook = time.monotonic(), jobs[key]()
         print(f"{key[1]}, {key[0]}: {time.monotonic() - start:.1f} s", flush=True)
         return notebook
 
-    pool = ThreadPoolExecutor(at_once)
+    pool, notebooks = ThreadPoolExecutor(at_once), dict[Key, Notebook]()
     try:
         futures = {key: pool.submit(timed, key) for key in jobs if key not in alone}
+        yield notebooks
         for key in alone:
             wait(futures.values())
             futures[key] = pool.submit(timed, key)
@@ -172,4 +186,4 @@ def _run(
         pool.shutdown(cancel_futures=True)
     if failures:
         raise LabError("\n".join([*failures, "The site was left as it was."]))
-    return {key: future.result() for key, future in futures.items()}
+    notebooks |= {key: future.result() for key, future in futures.items()}

@@ -14,6 +14,8 @@ from ..spec.errors import LabError
 from ..spec.paths import child_environment
 
 Notebook = dict[str, Any]
+# A device and a study.
+Key = tuple[str, str]
 
 # Vector figures, and none of the reader's own IPython settings.
 KERNEL_SETTINGS = {
@@ -46,6 +48,15 @@ def metadata_of(notebook: Path) -> dict[str, Any]:
         return dict(json.loads(notebook.read_bytes())["metadata"])
     except (ValueError, KeyError, TypeError):
         raise LabError(f"{notebook} is damaged: it is not a notebook") from None
+
+
+def is_exclusive(notebook: Path) -> bool:
+    """Whether it uses the card out of turn."""
+    return bool(metadata_of(notebook).get("exclusive"))
+
+
+def uses_checker(notebook: Path) -> bool:
+    return b"bl.check" in notebook.read_bytes()
 
 
 def studies_in(folder: Path) -> dict[str, Path]:

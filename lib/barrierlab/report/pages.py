@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,7 @@ SVG_CREATOR = "barrierlab report"
 _MOST_OPEN_LINES, _UNFOLDED = 25, "unfolded"
 
 
+@cache
 def code_html(text: str, language: str, _attributes: str = "") -> str:
     try:
         lexer = get_lexer_by_name(language)

@@ -19,7 +19,7 @@ from ..spec.sources import read_source
 from . import cards as side_by_side
 from . import overview, usage, wording
 from .advice import SITUATIONS, Advice
-from .notebooks import Notebook
+from .notebooks import Key, Notebook
 from .pages import Page, inline_html
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -29,28 +29,32 @@ _FIRST_DOCS = ("use", "take-home", "method", "limits")
 
 @dataclass(frozen=True)
 class CardReport:
-    """One card's tables and executed notebooks, by study."""
+    """One card's tables, by study."""
 
     device: str
     measured_now: bool
     tables: Mapping[str, Path]
-    notebooks: Mapping[str, Notebook]
     advice: Advice
 
 
-def render(
-    cards: list[CardReport], studies: Mapping[str, Path]
-) -> tuple[dict[str, bytes], set[str]]:
-    """The site's files, and the barriers that are stale. The first card's pages are the front."""
-    site = _Site(cards, studies)
-    stale = set().union(*map(site.add_card, cards))
-    return site.files, stale
+@dataclass(frozen=True)
+class _Pages:
+    """One card's pages, and the applications' rows for the front one."""
+
+    front: Page
+    comparison: Page
+    studies: dict[str, Page]
+    manual: dict[str, Page]
+    uses: dict[str, Page]
+    works: list[dict[str, Any]]
 
 
-class _Site:
+class Draft:
+    """All of the site that needs no executed notebook. The first card's pages are the front."""
+
     def __init__(self, cards: list[CardReport], studies: Mapping[str, Path]) -> None:
         self._cards = cards
-        recorded = {study for card in cards for study in card.notebooks}
+        recorded = {study for card in cards for study in card.tables}
         self._titles = {study: _title(studies[study]) for study in studies}
         self._studies = [study for study in studies if study in recorded]
         self._docs = sorted(
@@ -79,16 +83,24 @@ class _Site:
         self._comparison = Page("cards", {}, self.files)
         lacks = {card.advice.card.name: self._lacks(card) for card in cards}
         side_by_side.fill(self._comparison, [card.advice for card in cards], lacks)
+        self._pages = [self._drafted(card) for card in cards]
+
+    def finish(self, notebooks: Mapping[Key, Notebook]) -> tuple[dict[str, bytes], set[str]]:
+        """The site's files, and the barriers that are stale."""
+        for card, pages in zip(self._cards, self._pages, strict=True):
+            for study, page in pages.studies.items():
+                self._fill_study(page, study, card, notebooks)
+            self._render(card, pages)
+        return self.files, {name for pages in self._pages for name in pages.front.stale}
 
     def _suffix(self, card: CardReport) -> str:
         return "" if card is self._cards[0] else f"-{card.device}"
 
     def _lacks(self, card: CardReport) -> str:
-        missing = [title for study, title in self._titles.items() if study not in card.notebooks]
+        missing = [title for study, title in self._titles.items() if study not in card.tables]
         return wording.lacking(missing, card.advice.jobs_without_results)
 
-    def add_card(self, card: CardReport) -> set[str]:
-        """Adds one card's pages, and returns the barriers that are stale on them."""
+    def _drafted(self, card: CardReport) -> _Pages:
         suffix, advice = self._suffix(card), card.advice
         links = {f"study:{study}": f"study-{study}{suffix}.html" for study in self._studies}
         links |= {f"doc:{path.stem}": f"{path.stem}{suffix}.html" for path in self._docs}
@@ -97,8 +109,6 @@ class _Site:
             return Page(name + suffix, links, self.files, title)
 
         studies = {study: new_page(f"study-{study}") for study in self._studies}
-        for study, page in studies.items():
-            self._fill_study(page, study, card)
         uses = {name: new_page(f"use-{name.replace('/', '-')}", name) for name in self._primitives}
         for name, page in uses.items():
             usage.fill(page, name, [a for a in advice.recommendations if a.header.name == name])
@@ -108,12 +118,14 @@ class _Site:
         comparison = new_page("cards", self._comparison.title)
         comparison.blocks, comparison.sections = self._comparison.blocks, self._comparison.sections
         front = new_page("index", "Which barrier should I use?")
-        works = _fill_front(front, advice)
-        front.stale.update(*(page.stale for page in (*studies.values(), *uses.values())))
+        return _Pages(front, comparison, studies, manual, uses, _fill_front(front, advice))
 
-        order = [front, comparison, *studies.values(), *manual.values(), *uses.values()]
-        shared: dict[str, Any] = {"front": front, "comparison": comparison, "studies": studies}
-        shared |= {"manual": manual, "uses": uses, "advice": advice, "works": works}
+    def _render(self, card: CardReport, pages: _Pages) -> None:
+        front, suffix = pages.front, self._suffix(card)
+        studies, uses = pages.studies.values(), pages.uses.values()
+        front.stale.update(*(page.stale for page in (*studies, *uses)))
+        order = [front, pages.comparison, *studies, *pages.manual.values(), *uses]
+        shared = vars(pages) | {"advice": card.advice}
         shared |= {"live": card.measured_now, "lacks": self._lacks(card)}
         for before, page, after in zip([None, *order], order, [*order[1:], None], strict=False):
             name = page.name.removesuffix(suffix)
@@ -121,11 +133,12 @@ class _Site:
             template = self._templates.get_template("front.html" if page is front else "page.html")
             html = template.render(page=page, before=before, after=after, twins=twins, **shared)
             self.files[f"{page.name}.html"] = html.encode()
-        return front.stale
 
-    def _fill_study(self, page: Page, study: str, card: CardReport) -> None:
-        if study not in card.notebooks:
-            others = (each.advice.card.name for each in self._cards if study in each.notebooks)
+    def _fill_study(
+        self, page: Page, study: str, card: CardReport, notebooks: Mapping[Key, Notebook]
+    ) -> None:
+        if study not in card.tables:
+            others = (each.advice.card.name for each in self._cards if study in each.tables)
             page.add_markdown(f"# {as_text(self._titles[study])}")
             page.add_markdown(
                 f"This study was not recorded on {as_text(card.advice.card.name)}. Choose "
@@ -133,7 +146,7 @@ class _Site:
                 "warning",
             )
             return
-        page.add_notebook(card.notebooks[study])
+        page.add_notebook(notebooks[card.device, study])
         table = card.tables[study]
         for path in filter(Path.exists, (table, table.with_suffix(".json"))):
             page.add_download(f"data/{card.device}/{path.name}", _clean(path))
