@@ -68,6 +68,6 @@ def measure(barrier: Sequence[str]) -> Iterator[Row]:
     """A row for each twin that is named: the time that one item takes."""
     for name in barrier:
         require_choice("barrier", name, _TWINS)
-    preload(f"{__name__}.kernel")
+    preload("barrierlab.device")
     point = {"participants": 1, "threads": THREADS, "payload_bytes": 4 * LANES, "skew_ns": 0}
     return compare_on_gpu([({"barrier": name} | point, partial(Twin, name)) for name in barrier])
