@@ -46,6 +46,14 @@ def test_every_axis_runs(axes):
     assert "traffic" not in axes or (table["traffic_rate"] > 0).all()
 
 
+@NEEDS_GRAPHS
+def test_kernel_boundaries_run_beside_traffic():
+    triggers = ["before_wait", "after_wait", "at_exit"]
+    table = bl.sweep("launch/*", participants=12, traffic="dram_read", trigger=triggers)
+    runnable = table[~table["reason"].str.match("needs sm_")]
+    assert runnable["status"].eq("ok").all(), runnable["reason"]
+
+
 @pytest.mark.parametrize(
     ("barrier", "point", "delay"),
     [

@@ -162,7 +162,6 @@ def test_folding_into_dimensions_keeps_every_block_and_thread(blocks, threads, d
         ("grid/flags", {"participants": 9000}, "1 to 8192 blocks"),
         ("grid/unordered", {"payload_bytes": 4}, "orders no memory"),
         ("allreduce/tuned", {"threads": 40}, "whole warps"),
-        ("launch/graph", {"traffic": "atomics"}, "cannot be made beside"),
         ("grid/tuned", {"rounds_per_launch": 2, "traffic": "dram_read"}, "cannot be made beside"),
     ],
 )

@@ -272,6 +272,10 @@ class Chain(Runner):
         else:
             self._play("bl_check")
 
+    def prepare(self) -> None:
+        super().prepare()
+        self._play("bl_clocked_step")  # so that its graph, too, is made before any traffic
+
     def time(self, rounds: int, placement: int) -> Reading:
         first, *_, last = self._play("bl_step", placement)
         total_ns, traffic = (float(last[n] - first[n]) for n in ("end_ns", "end_traffic"))

@@ -57,7 +57,10 @@ def sample_in_turns(entries: Sequence[Entry]) -> Iterator[tuple[int, Row | None]
         return row | contenders[index].describe(row)
 
     yield from each(lambda index: contenders.update({index: entries[index][1]()}))
-    with background_traffic(entries[0][0].get("traffic", "none") if times else "none"):
+    traffic = entries[0][0].get("traffic", "none") if times else "none"
+    if traffic != "none":  # Making a graph can wait for the traffic to end, so it comes first.
+        yield from each(lambda index: contenders[index].prepare())
+    with background_traffic(traffic):
         yield from each(lambda index: contenders[index].prepare())
         for count in range(1, SAMPLE_COUNTS[-1] + 1):
             yield from each(lambda i: times[i].append(contenders[i].sample(len(times[i]))))

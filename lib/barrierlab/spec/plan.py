@@ -37,9 +37,8 @@ class Task:
             raise Unsupported("a whole launch is timed for one grid at a time")
         if self.is_whole_launch and header.zeroed != "once":
             raise Unsupported("its state must be zeroed before each launch, which is not timed")
-        # The driver may not finish making a graph while the traffic's kernel still runs.
-        if self.is_chain and header.launch != "stream" and self.point["traffic"] != "none":
-            raise Unsupported("is timed in a graph, which cannot be made beside background traffic")
+        if self.is_whole_launch and self.point["traffic"] != "none":
+            raise Unsupported("each sample is a new graph, which cannot be made beside traffic")
         if self.point.get("dimensions", 1) > header.dimensions:
             raise Unsupported(f"declares `dimensions: {header.dimensions}`")
         if header.needs == "nvshmem" and self.point.get("transport", "nvshmem") != "nvshmem":
