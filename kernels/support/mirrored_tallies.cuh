@@ -48,7 +48,7 @@ template <class Layout, bool fenced> class MirroredTallies {
     if (layout_.copied()) add_to_both(on_page(page() ^ 1));
     if (reads_round()) goal_ = start_of_round();
     if (needs_partition_) find_near_partition();
-    else if (polls_next && layout_.pause_quarters() != 0) pause();
+    else if (polls_next && layout_.pause_eighths() != 0) pause();
     goal_ += tally::round;
     if (warp_all(probes_are_due(), warp_size())) needs_partition_ = true;
   }
@@ -110,7 +110,7 @@ template <class Layout, bool fenced> class MirroredTallies {
     L2Route route = probe().route();
     if (!route.settled() || probes_are_due()) route = refined(route);
     near_ = in_partition(in_first_partition(near_), route.near_partition());
-    pause_cycles_ = route.far_cycles() * layout_.pause_quarters() / 4;
+    pause_cycles_ = route.far_cycles() * layout_.pause_eighths() / 8;
     needs_partition_ = !warp_all(route.settled(), warp_size());
   }
 

@@ -15,10 +15,10 @@ template <u32 max_blocks_per_counter, u32 max_blocks_without_copies = 560> struc
   BL_DEVICE bool sharded() const { return exceeds(max_blocks_per_counter); }
   BL_DEVICE bool copied() const { return sharded() && exceeds(max_blocks_without_copies); }
 
-  // In quarters of a round trip to the far L2 partition.
-  BL_DEVICE u32 pause_quarters() const {
-    if (copied()) return 2;
-    return exceeds(max_blocks_without_pause) ? 1 : 0;
+  // In eighths of a round trip to the far L2 partition.
+  BL_DEVICE u32 pause_eighths() const {
+    if (sharded()) return copied() ? 4 : 3;
+    return exceeds(max_blocks_without_pause) ? 2 : 0;
   }
 
  private:
