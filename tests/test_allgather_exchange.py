@@ -38,7 +38,10 @@ def assert_gathered(calls, results, length):
         ("Tuned", "uint16", 3, "false"),
         ("Tuned", "uint16", 7, "true"),
         ("Tuned", "uint32", 5, "true"),
-        ("Tuned", "uint64", 40, "false"),
+        ("Tuned", "uint64", 41, "false"),
+        # These slices go in packed chunks.
+        ("Tuned", "uint16", 40, "true"),
+        ("Tuned", "uint32", 72, "false"),
         ("Cooperative", "uint16", 7, "true"),
         ("Cooperative", "uint32", 41, "false"),
     ],
@@ -57,6 +60,14 @@ def test_a_group_of_warps_gathers_while_the_others_have_left(on):
     built = program("allgather/tuned", "gather", primitive, "false", group)
     calls = gather_calls(on, "uint32", 4, 128)
     assert_gathered(calls, run(on, built, calls), 4)
+
+
+@EVERYWHERE
+def test_two_gathers_of_one_type_may_send_at_once(on):
+    gather = "bl::allgather::Tuned<bl::u32, 20, 132>"
+    built = program("allgather/tuned", "gather_twice", f"PerHead<{gather}>", gather)
+    calls = gather_calls(on, "uint32", 20, 32)[:2]
+    assert_gathered(calls, run(on, built, calls), 20)
 
 
 @EVERYWHERE
@@ -81,11 +92,12 @@ def test_an_exchange_may_flip_in_divergent_code_after_other_threads_have_returne
         np.testing.assert_array_equal(got[..., :20], np.roll(values, 1, axis=1)[..., :20])
 
 
-@pytest.mark.parametrize("wraps_at", [2**16, 2**32])
-def test_sixteen_bit_tags_and_the_round_wrap(wraps_at):
-    built = program("allgather/tuned", "gather", "bl::allgather::Tuned<bl::uint16, 4, 4>", "false")
+@pytest.mark.parametrize(("length", "wraps_at"), [(4, 2**16), (4, 2**32), (40, 2**8), (40, 2**32)])
+def test_short_tags_and_the_round_wrap(length, wraps_at):
+    primitive = f"bl::allgather::Tuned<bl::uint16, {length}, 4>"
+    built = program("allgather/tuned", "gather", primitive, "false")
     machine, rng = Machine(module_of(built)), np.random.default_rng(0)
-    calls = [(3, 32, rounds, any_bits(rng, (rounds, 3, 12), "u2")) for rounds in (1, 6)]
+    calls = [(3, 32, rounds, any_bits(rng, (rounds, 3, 3 * length), "u2")) for rounds in (1, 6)]
     execute(machine, calls[:1])
     # The state begins with each block's round and the number of blocks.
     saved = machine.variables["the_state"].array[:24].view("u4")
@@ -93,5 +105,5 @@ def test_sixteen_bit_tags_and_the_round_wrap(wraps_at):
     saved[::2] = wraps_at - 3
     outcome, results = execute(machine, calls[1:])
     assert outcome.finding is None
-    assert_gathered(calls[1:], results, 4)
+    assert_gathered(calls[1:], results, length)
     assert saved[0] == (wraps_at + 3) % 2**32

@@ -51,8 +51,8 @@ class Cooperative : public Slices<T, slice_length, block_limit> {
       const u32 first = (step * block_threads() + thread_rank()) * Base::piece_length;
       mine[step] = from_pieces<Piece>(u64(0));
       if constexpr (Base::has_whole_pieces) {
-        if (first < length())
-          mine[step] = reinterpret_cast<const typename Base::AlignedPiece*>(sent() + first)->piece;
+        using Aligned = typename Base::template Aligned<Piece>;
+        if (first < length()) mine[step] = reinterpret_cast<const Aligned*>(sent() + first)->unit;
       } else {
         for (u32 i = 0; i < Base::piece_length; ++i)
           if (first + i < length()) mine[step][i] = sent()[first + i];

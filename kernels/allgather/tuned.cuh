@@ -7,184 +7,177 @@
 // tunables: dtype=uint32|uint16|uint64, payload_bytes=16
 #pragma once
 
-#include "../support/all_threads_present.cuh"
-#include "../support/mirrored_slots.cuh"
-#include "../support/poll_route.cuh"
-#include "../support/rounds.cuh"
-#include "../support/slices.cuh"
-#include "../support/tagged.cuh"
-
-namespace bl::allgather {
+#include "../support/packed.cuh"
+#include "../support/vector_receiver.cuh"
 
 // A round is: send(i, ...) for each element of the block's slice, by any threads; then flip() and
 // receive(...), by every thread. The block receives all of the vector in every round, and that
 // keeps the others from getting two rounds ahead.
-template <class T = u32, u32 slice_length = 4, u32 block_limit = 256, class Threads = WholeBlock,
-          class Blocks = WholeGrid>
-class Tuned : public Slices<T, slice_length, block_limit> {
-  using Base = Slices<T, slice_length, block_limit>;
-  using Word = If<sizeof(T) == 2, u32, u64>;
-  using Slot = Tagged<T, Word>;
-  using TaggedPiece = Tagged<typename Base::Piece, Word>;
-  using Slots = MirroredSlots<Base::max_pieces * Base::piece_length * sizeof(Slot)>;
+//
+// flip() ends the block's sends, with a barrier among the threads. Loads that do not depend on the
+// vector belong after it, where they cannot hold up a send.
+namespace bl::allgather {
+
+template <class Vector, class T = typename Vector::Element>
+using TaggedPiece = Tagged<typename Vector::Piece, If<sizeof(T) == 2, u32, u64>>;
+
+// For a short slice. Each element leaves at once, with a tag of its own.
+template <class Vector, class Threads, class Blocks, class Unit = TaggedPiece<Vector>>
+class ByElement : public VectorReceiver<Vector, Unit, Unit, Threads, Blocks> {
+  using Base = VectorReceiver<Vector, Unit, Unit, Threads, Blocks>;
+  using Base::blocks_, Base::rounds_, Base::slots_, Base::threads_;
+  using Slots = typename Base::Slots;
+  using T = typename Vector::Element;
+  using Slot = Tagged<T, If<sizeof(T) == 2, u32, u64>>;
 
  public:
-  using Piece = typename Base::Piece;
   struct State {
-    RoundsState<block_limit> rounds;
+    RoundsState<Vector::max_blocks> rounds;
     PollRouteState route;
     Slots slots;
   };
 
-  BL_DEVICE explicit Tuned(State* state, Threads threads = {}, Blocks blocks = {})
-      : slots_(&state->slots),
-        threads_(threads),
-        blocks_(blocks),
-        rounds_(&state->rounds, threads, blocks),
-        route_(&state->route, threads) {}
-
-  // Optional, once the previous kernel has ended. Starts the loads of the state that the first
-  // round needs, so that other work can hide them.
-  BL_DEVICE void prepare() {
-    if (rounds_.is_prepared()) return;
-    rounds_.prepare();
-    route_.prepare();
-  }
+  BL_DEVICE explicit ByElement(State* state, Threads threads = {}, Blocks blocks = {})
+      : Base(state, threads, blocks) {}
 
   BL_DEVICE void send(u32 element, const T& value) {
-    if (!rounds_.knows_round()) prepare();
-    const u32 round = rounds_.next();
-    write(element, Slot::of(value, round), round);
+    if (rounds_.has_started()) {
+      const u32 round = rounds_.current() + 1, offset = own_offset_ + Slot::offset(element);
+      write(first_slot_ + (Slots::distance(offset) + distance_to_buffer_of(round)),
+            Slot::of(value, round));
+    } else {
+      this->prepare();
+      const u32 round = rounds_.next();
+      write(own_slot(element, round), Slot::of(value, round));
+    }
   }
 
-  // Ends the block's sends, with a barrier among the threads. Loads that do not depend on the
-  // vector belong after it, where they cannot hold up a send.
   BL_DEVICE void flip() {
-    if (threads_.rank() < padding()) send(slice_length + threads_.rank(), padding_value());
+    if (threads_.rank() < padding())
+      send(Vector::slice_length + threads_.rank(), from_pieces<T>(u64(0)));
     if (!rounds_.has_started()) start();
     threads_.sync();
-    flipped_at_ = cycles();
-    rounds_.advance();
-    rounds_.save();
-  }
-
-  // Fills `vector`, which is aligned to 16 bytes, and ends with a barrier among the threads.
-  BL_DEVICE void receive(T* vector) {
-    const u32 threads = threads_.size();
-    if (pieces() <= threads) fill<0, 1>(vector);
-    else if (pieces() <= 2 * threads) fill<1, 2>(vector);
-    else if (pieces() <= 3 * threads) fill<2, 3>(vector);
-    else if (max_loads == 5 || pieces() <= 5 * threads) fill<3, 5>(vector);
-    else fill<5, max_loads>(vector);
-    threads_.sync();
-  }
-
-  // Instead, gives thread t pieces t, t + threads, and so on, which must cover the vector. Those
-  // past its end are zeros. A barrier among the threads must come before the next send.
-  template <u32 loads> BL_DEVICE void receive(Piece (&mine)[loads]) {
-    const auto received = await_first<0, loads>([&] {
-      if (loads * threads_.size() < pieces()) fail<Rule::pieces_cover>();
-    });
-    for (u32 step = 0; step < loads; ++step) mine[step] = received[step];
+    this->end_sends();
   }
 
  private:
-  // The most loads that a thread has in flight. A grid often has a few more blocks than a power of
-  // two, and so each count is one more than a power of two.
-  static constexpr u32 max_loads = Base::max_pieces > 5 * 256 ? 9 : 5;
-
-  BL_DEVICE u32 pieces() const { return Base::pieces_of(blocks_.size()); }
-  BL_DEVICE static Piece empty_piece() { return from_pieces<Piece>(u64(0)); }
-  BL_DEVICE static T padding_value() { return from_pieces<T>(u64(0)); }
+  static constexpr u32 pause_sixteenths = 7;
 
   // The last block fills up the last piece.
   BL_DEVICE u32 padding() const {
-    if (Base::has_whole_pieces || blocks_.rank() + 1 != blocks_.size()) return 0;
-    return pieces() * Base::piece_length - blocks_.size() * slice_length;
+    if (Vector::has_whole_pieces || blocks_.rank() + 1 != blocks_.size()) return 0;
+    return this->pieces() * Vector::piece_length - blocks_.size() * Vector::slice_length;
   }
 
-  BL_DEVICE void write(u32 element, const Slot& sent, u32 round) const {
-    const u32 index = blocks_.rank() * slice_length + element;
-    unsigned char* slot = slots_->at(index * sizeof(Slot), round);
+  BL_DEVICE unsigned char* own_slot(u32 element, u32 round) const {
+    const u32 first = unhoisted(blocks_.rank()) * Vector::slice_length;
+    return slots_->at(Slot::offset(first + element), round);
+  }
+
+  BL_DEVICE static void write(unsigned char* slot, const Slot& sent) {
     for (u32 partition = 0; partition < l2_partitions; ++partition)
       reinterpret_cast<Slot*>(in_partition(slot, partition))->write(sent);
   }
 
   BL_DEVICE void start() {
-    prepare();
     // The sends of round 1 have already replaced the other buffer.
-    rounds_.start([&] {
+    const auto erase = [&] {
+      const u32 length = Vector::slice_length + padding();
 #pragma unroll 1
-      for (u32 i = unhoisted(threads_.rank()); i < slice_length + padding(); i += threads_.size())
-        write(i, {}, 2);
-    });
-    route_.share();
-    threads_.sync();
-    pause_ = route_.take(blocks_.size() <= max_blocks_without_pause ? 0 : 6);
-    for (u32 step = 0; step < max_loads; ++step)
-      watched_[step] = near_piece(step, rounds_.current() + 1);
-  }
-
-  BL_DEVICE u32 piece_index(u32 step) const { return step * threads_.size() + threads_.rank(); }
-  BL_DEVICE bool has_piece(u32 step) const { return piece_index(step) < pieces(); }
-
-  BL_DEVICE const TaggedPiece* near_piece(u32 step, u32 round) const {
-    unsigned char* slot = slots_->at(unhoisted(piece_index(step)) * sizeof(TaggedPiece), round);
-    return reinterpret_cast<TaggedPiece*>(in_partition(slot, route_.near_partition_of(slot)));
-  }
-
-  // Waits for a thread's first `loads` pieces. Every thread has the first `full_loads` of them.
-  // `meanwhile` is hidden by the first poll.
-  template <u32 full_loads, u32 loads, class Meanwhile>
-  BL_DEVICE Array<Piece, loads> await_first(Meanwhile meanwhile) {
-    const u32 round = rounds_.current();
-    const auto slot_of = [&](u32 step) {
-      return step < max_loads ? watched_[step] : near_piece(step, round);
+      for (u32 i = unhoisted(threads_.rank()); i < length; i += threads_.size())
+        write(own_slot(i, 2), {});
     };
-    const auto wants = [&](u32 step) { return i32(step) < i32(full_loads) || has_piece(step); };
-    if (pause_ != 0)
-      while (cycles() - flipped_at_ < pause_) {}
-    Arrivals<Piece, loads, Word> arrivals;
-    arrivals.poll(round, slot_of, wants, empty_piece());
-    meanwhile();
-    const auto received = arrivals.await(round, slot_of);
-    for (const TaggedPiece*& slot : watched_) flip_buffer(slot);
-    return received;
+    Base::start(erase, pause_sixteenths);
+    first_slot_ = pin_global(slots_->at(0, 0));
+    own_offset_ = pin(Slot::offset(blocks_.rank() * Vector::slice_length));
   }
 
-  template <u32 full_loads, u32 loads>
-  BL_DEVICE void put_pieces(T* vector, u32 first_step, const Array<Piece, loads>& received) const {
-#pragma unroll
-    for (u32 step = 0; step < loads; ++step) {
-      if (i32(step) < i32(full_loads) || has_piece(first_step + step))
-        Base::put(vector, blocks_.size(), piece_index(first_step + step), received[step]);
-    }
-  }
-
-  template <u32 full_loads, u32 loads> BL_DEVICE void fill(T* vector) {
-    // After this barrier, nobody still reads the last round's vector.
-    const auto sync = [&] { sync_and_require_all(threads_); };
-    put_pieces<full_loads>(vector, 0, await_first<full_loads, loads>(sync));
-    if constexpr (loads == max_loads) {
-#pragma unroll 1
-      for (u32 done = loads; done * threads_.size() < pieces(); done += 4) {
-        const u32 round = rounds_.current();
-        const auto slot_of = [&](u32 step) { return near_piece(done + step, round); };
-        const auto wants = [&](u32 step) { return has_piece(done + step); };
-        Arrivals<Piece, 4, Word> arrivals;
-        put_pieces<0>(vector, done, arrivals.poll_and_await(round, slot_of, wants, empty_piece()));
-      }
-    }
-  }
-
-  Slots* slots_;
-  Threads threads_;
-  Blocks blocks_;
-  Rounds<block_limit, Threads, Blocks> rounds_;
-  PollRoute<Threads> route_;
-  const TaggedPiece* watched_[max_loads] = {};  // in this round's buffer
-  u32 flipped_at_ = 0, pause_ = 0;
+  unsigned char* first_slot_ = nullptr;
+  u32 own_offset_ = 0;
 };
+
+// For a long slice, where the bytes that every block reads count for more than a late start. The
+// elements collect in the state, and leave in packed chunks after the barrier.
+template <class Vector, class Threads, class Blocks>
+class ByChunk : public VectorReceiver<Vector, PackedSlot, Packed, Threads, Blocks> {
+  using Base = VectorReceiver<Vector, PackedSlot, Packed, Threads, Blocks>;
+  using Base::blocks_, Base::rounds_, Base::slots_, Base::thread_, Base::threads_;
+  using T = typename Vector::Element;
+  static constexpr u32 chunk_length = 16 / sizeof(T), chunks = Vector::slice_length / chunk_length;
+  // A store of less than a word would drop its line from the L1.
+  using Bits = If<sizeof(T) == 2, uint16, BitsOf<T>>;
+  struct alignas(16) Chunk { Array<If<sizeof(T) == 2, u32, Bits>, chunk_length> elements; };
+
+ public:
+  struct State {
+    RoundsState<Vector::max_blocks> rounds;
+    PollRouteState route;
+    typename Base::Slots slots;
+    // These stay in the L1. In shared memory, two objects of one type would have the same place.
+    Padded<Array<Chunk, chunks>> slices[Vector::max_blocks];
+  };
+
+  BL_DEVICE explicit ByChunk(State* state, Threads threads = {}, Blocks blocks = {})
+      : Base(state, threads, blocks), slice_(pin_global(state->slices[blocks.rank()].value.at)) {}
+
+  BL_DEVICE void send(u32 element, const T& value) const {
+    slice_[element / chunk_length].elements[element % chunk_length] = bit_cast<Bits>(value);
+  }
+
+  BL_DEVICE void flip() {
+    if (!rounds_.has_started()) start();
+    threads_.sync();
+    const u32 round = rounds_.current() + 1;
+    if (thread_ < sends) own_slot_->write(packed(own_chunk_, round));
+    flip_buffer(own_slot_);
+    if constexpr (sends > least_warp_size) {
+#pragma unroll 1
+      for (u32 i = thread_ + threads_.size(); i < sends; i += threads_.size())
+        slot_of(i, round)->write(packed(chunk_of(i), round));
+    }
+    this->end_sends();
+  }
+
+ private:
+  static constexpr u32 pause_sixteenths = 11;
+  // Each takes one chunk to one partition.
+  static constexpr u32 sends = chunks * l2_partitions;
+
+  BL_DEVICE const Chunk* chunk_of(u32 send) const { return slice_ + send % chunks; }
+
+  BL_DEVICE PackedSlot* slot_of(u32 send, u32 round) const {
+    const u32 offset = PackedSlot::offset(unhoisted(blocks_.rank()) * chunks + send % chunks);
+    return reinterpret_cast<PackedSlot*>(in_partition(slots_->at(offset, round), send / chunks));
+  }
+
+  BL_DEVICE static Packed packed(const Chunk* in_slice, u32 round) {
+    const Chunk chunk = *in_slice;
+    Array<Bits, chunk_length> elements;
+    for (u32 i = 0; i < chunk_length; ++i) elements[i] = Bits(chunk.elements[i]);
+    return Packed::of(to_pieces<u32>(elements), round);
+  }
+
+  BL_DEVICE void start() {
+    const auto erase = [&] {
+#pragma unroll 1
+      for (u32 i = unhoisted(threads_.rank()); i < 2 * sends; i += threads_.size())
+        slot_of(i % sends, i / sends)->write({});
+    };
+    Base::start(erase, pause_sixteenths);
+    own_chunk_ = pin_global(chunk_of(thread_));
+    own_slot_ = pin_global(slot_of(thread_ % sends, rounds_.current() + 1));
+  }
+
+  Chunk* slice_;
+  const Chunk* own_chunk_ = nullptr;
+  PackedSlot* own_slot_ = nullptr;  // in the next round's buffer
+};
+
+template <class T = u32, u32 slice_length = 4, u32 block_limit = 256, class Threads = WholeBlock,
+          class Blocks = WholeGrid>
+using Tuned = If<(slice_length * sizeof(T) > 64 && slice_length * sizeof(T) % 16 == 0),
+                 ByChunk<Slices<T, slice_length, block_limit>, Threads, Blocks>,
+                 ByElement<Slices<T, slice_length, block_limit>, Threads, Blocks>>;
 
 template <class T, u32 slice_bytes> using TunedByBytes = Tuned<T, slice_bytes / sizeof(T)>;
 

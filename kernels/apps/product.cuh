@@ -53,9 +53,6 @@ BL_DEVICE float dot(const Row& row, const Widened<Vector>& x, float sum = 0) {
   return sum;
 }
 
-template <u32 count> constexpr u32 power_of_two_from = 2 * power_of_two_from<(count + 1) / 2>;
-template <> inline constexpr u32 power_of_two_from<1> = 1;
-
 // Adds each of `count` values over the lanes, and gives lane n the total of the value at
 // n * count / lanes. Each shuffle halves the values that a lane carries on with.
 template <u32 count, u32 distance = lanes / 2>

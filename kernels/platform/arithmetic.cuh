@@ -3,12 +3,6 @@
 
 #include "platform.cuh"
 
-#if defined(__CUDA_ARCH__) && !defined(__HIP__)
-#define BL_PTX __CUDA_ARCH__
-#else
-#define BL_PTX 0
-#endif
-
 namespace bl {
 
 // A built-in operator is commutative, and has an `identity` that may stand in for a missing value.
@@ -46,20 +40,32 @@ template <class T> BL_DEVICE T shuffle_xor(T value, u32 lane_bits) {
 #endif
 }
 
-// Combines the values of four lanes that are `stride` apart. The three shuffles overlap, so this
+// Combines values that one thread holds, as a tree.
+template <class T, u32 length, class Combine>
+BL_DEVICE T fold_in_place(T (&values)[length], Combine combine) {
+#pragma unroll
+  for (u32 distance = 1; distance < length; distance *= 2) {
+#pragma unroll
+    for (u32 i = 0; i + distance < length; i += 2 * distance)
+      values[i] = combine(values[i], values[i + distance]);
+  }
+  return values[0];
+}
+
+// Combines the values of so many lanes, which are `stride` apart. The shuffles overlap, so this
 // takes little longer than combining two.
-template <class T, class Combine> BL_DEVICE T four_lane_fold(T value, Combine combine, u32 stride) {
-  const T second = shuffle_xor(value, stride);
-  const T third = shuffle_xor(value, 2 * stride);
-  const T fourth = shuffle_xor(value, 3 * stride);
-  return combine(combine(value, second), combine(third, fourth));
+template <u32 lanes, class T, class Combine>
+BL_DEVICE T fold_across(T value, Combine combine, u32 stride) {
+  T values[lanes] = {value};
+#pragma unroll
+  for (u32 i = 1; i < lanes; ++i) values[i] = shuffle_xor(value, i * stride);
+  return fold_in_place(values, combine);
 }
 
 // Combines a whole warp's values with a built-in operator. Every lane gets the result.
 template <class T, class Combine> BL_DEVICE T warp_fold(T value, Combine combine) {
-  value = four_lane_fold(four_lane_fold(value, combine, 1), combine, 4);
-  if (warp_size() == 64) return four_lane_fold(value, combine, 16);
-  return combine(value, shuffle_xor(value, 16));
+  value = fold_across<8>(value, combine, 1);
+  return warp_size() == 64 ? fold_across<8>(value, combine, 8) : fold_across<4>(value, combine, 8);
 }
 
 #if BL_PTX >= 800
@@ -97,6 +103,19 @@ BL_DEVICE double warp_fold(double value, Plus) {
 }
 #endif
 
+// Each hexadecimal digit of `picks` says which byte stands in its place: 0 to 3 are those of `low`,
+// and 4 to 7 those of `high`.
+template <u32 picks> BL_DEVICE u32 pick_bytes(u32 low, u32 high) {
+#if BL_PTX
+  return __byte_perm(low, high, picks);
+#else
+  const u64 both = u64(high) << 32 | low;
+  u32 picked = 0;
+  for (u32 i = 0; i < 4; ++i) picked |= u32(both >> 8 * (picks >> 4 * i & 7) & 0xff) << 8 * i;
+  return picked;
+#endif
+}
+
 // Conversions that keep subnormals even under -ftz=true.
 BL_DEVICE double widen(double value) { return value; }
 
@@ -117,5 +136,3 @@ template <class Float> BL_DEVICE Float narrow(double wide) {
 }
 
 }  // namespace bl
-
-#undef BL_PTX

@@ -3,12 +3,6 @@
 
 #include "platform.cuh"
 
-#if defined(__CUDA_ARCH__) && !defined(__HIP__)
-#define BL_PTX __CUDA_ARCH__
-#else
-#define BL_PTX 0
-#endif
-
 namespace bl {
 
 struct Half {
@@ -65,5 +59,3 @@ struct BFloat16 {
 };
 
 }  // namespace bl
-
-#undef BL_PTX

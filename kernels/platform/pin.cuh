@@ -13,7 +13,7 @@ namespace bl {
 
 // The pins are called by whole warps. Any thread may call `unhoisted`, which hides where a value
 // came from, so that a rare branch computes what it needs itself and takes no registers before.
-#if defined(__CUDA_ARCH__) && !defined(__HIP__)
+#if BL_PTX
 BL_DEVICE u32 pin(u32 value) { return shuffle(value, lane_rank()); }
 
 template <class T> BL_DEVICE T* pin_pointer(T* pointer) {

@@ -9,6 +9,13 @@
 
 #include "poll.cuh"
 
+// The architecture, such as 900, wherever inline PTX may be used, and otherwise 0.
+#if defined(__CUDA_ARCH__) && !defined(__HIP__)
+#define BL_PTX __CUDA_ARCH__
+#else
+#define BL_PTX 0
+#endif
+
 namespace bl {
 
 BL_DEVICE u32 lane_rank() { return thread_rank() % warp_size(); }

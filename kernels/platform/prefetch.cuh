@@ -3,12 +3,6 @@
 
 #include "platform.cuh"
 
-#if defined(__CUDA_ARCH__) && !defined(__HIP__)
-#define BL_PTX __CUDA_ARCH__
-#else
-#define BL_PTX 0
-#endif
-
 namespace bl {
 
 struct alignas(8) TwoWords { u32 words[2]; };
@@ -41,5 +35,3 @@ BL_DEVICE void prefetch_to_l2(const void* first, u32 bytes) {
 }
 
 }  // namespace bl
-
-#undef BL_PTX

@@ -154,7 +154,6 @@ class ByPartials : public AroundGridSync<Partial, Combine, count> {
   // A single value is read by up to eight warps, each with a part of the blocks.
   BL_DEVICE static u32 part() {
     if (count != 1) return grid_blocks();
-    if (grid_blocks() <= least(block_warps(), 8) * stripe_lanes) return stripe_lanes;
     return divide_up(grid_blocks(), least(block_warps(), 8) * stripe_lanes) * stripe_lanes;
   }
   BL_DEVICE u32 first_block() const {
@@ -164,7 +163,7 @@ class ByPartials : public AroundGridSync<Partial, Combine, count> {
   Partial* own_;
   const Partial* first_;
   u32 length_ = uniform(least(grid_blocks() - first_block(), part()));
-  u32 readers_ = is_built_in<Combine> ? 0 : uniform(divide_up(grid_blocks(), part()));
+  u32 readers_ = uniform(divide_up(grid_blocks(), part()));
 };
 
 }  // namespace bl

@@ -15,11 +15,13 @@ template <class T, class Combine, u32 count = 1, class Threads = WholeBlock> cla
   BL_DEVICE explicit BlockFold(Threads threads = {}) : threads_(threads) {}
 
   // By every thread, before its first `put`. Slots that nobody gives to hold the padding for good.
-  BL_DEVICE void set_up() {
+  // `total` will count elements from `first_element`.
+  BL_DEVICE void set_up(u32 first_element = 0) {
     const u32 rank = unhoisted(threads_.rank());
-    put_at_ = pin_shared(slots() + rank / threads_per_value());
-    read_at_ = pin_shared(slots() + rank % warp_size() * per_load);
+    put_at_ = pin_shared(slots() + (rank >> folds()));
+    read_at_ = pin_shared(slots() + first_element * capacity + rank % warp_size() * per_load);
     if constexpr (stores_every_value) {
+      stores_ = pin(rank % (1 << folds()) == 0);
 #pragma unroll 1
       for (u32 slot = stored_values() + rank; slot < capacity; slot += threads_.size())
         for (u32 i = 0; i < count; ++i) slots()[i * capacity + slot] = padding_value<T, Combine>();
@@ -31,10 +33,12 @@ template <class T, class Combine, u32 count = 1, class Threads = WholeBlock> cla
       for (T& value : values.at) value = fold_into_first_lane<Combine>(value);
       if (lane_rank() == 0) store_all(values);
     } else {
-      const bool folds_four = threads_.size() > capacity;
-      if (folds_four)
-        for (T& value : values.at) value = four_lane_fold(value, Combine{}, 1);
-      if (!folds_four || threads_.rank() % 4 == 0) store_all(values);
+      if (threads_.size() > capacity) {
+        for (T& value : values.at) value = fold_across<2>(value, Combine{}, 1);
+        if (threads_.size() > 2 * capacity)
+          for (T& value : values.at) value = fold_across<2>(value, Combine{}, 2);
+      }
+      if (stores_) store_all(values);
     }
   }
 
@@ -67,11 +71,12 @@ template <class T, class Combine, u32 count = 1, class Threads = WholeBlock> cla
   struct alignas(16) Vector { Array<T, per_load> values; };
   struct alignas(16) Slots { T values[count * capacity]; };
 
-  BL_DEVICE u32 threads_per_value() const {
-    if constexpr (!stores_every_value) return warp_size();
-    return threads_.size() > capacity ? 4 : 1;
+  // How many times a warp halves its values before it stores them.
+  BL_DEVICE u32 folds() const {
+    if constexpr (!stores_every_value) return warp_size() == 64 ? 6 : 5;
+    return (threads_.size() > capacity) + (threads_.size() > 2 * capacity);
   }
-  BL_DEVICE u32 stored_values() const { return threads_.size() / threads_per_value(); }
+  BL_DEVICE u32 stored_values() const { return threads_.size() >> folds(); }
   BL_DEVICE static T* slots() { return block_shared<Slots>().values; }
 
   BL_DEVICE void store_all(const Array<T, count>& values) const {
@@ -81,16 +86,19 @@ template <class T, class Combine, u32 count = 1, class Threads = WholeBlock> cla
   Threads threads_;
   T* put_at_ = slots();
   const T* read_at_ = slots();
+  u32 stores_ = 0;
 };
 
-// Shares the elements among a block's warps.
+// Shares the elements among a block's warps. A warp's first element is often its only one, so it
+// stands outside the loop.
 template <u32 count, class Action>
 BL_DEVICE void for_elements_of_warp(u32 warp, u32 warps, Action action) {
   if constexpr (count == 1) {
     if (warp == 0) action(0);
-  } else {
+  } else if (warp < count) {
+    action(warp);
 #pragma unroll 1
-    for (u32 element = warp; element < count; element += warps) action(element);
+    for (u32 element = warp + warps; element < count; element += warps) action(element);
   }
 }
 
@@ -98,7 +106,7 @@ BL_DEVICE void for_elements_of_warp(u32 warp, u32 warps, Action action) {
 // A block barrier comes between `put` and `total`, and another before the next `put`.
 template <class T, class Combine, class Threads = WholeBlock> class WarpTotals {
  public:
-  static constexpr u32 max_warps = 8;
+  static constexpr u32 max_warps = 8, few_warps = 2;
 
   // By every thread, before its first `put`.
   BL_DEVICE void set_up() { slots_ = pin_shared(slots_); }
@@ -122,8 +130,15 @@ template <class T, class Combine, class Threads = WholeBlock> class WarpTotals {
 
   BL_DEVICE T total(u32 warps) const {
     if constexpr (is_built_in<Combine>) {
-      const Slots slots = *slots_;
-      return fold_array<Combine>(slots.values);
+      // Every warp of the block does this, so in a large block each instruction shows.
+      Few few = *reinterpret_cast<const Few*>(slots_);
+      if (warps > few_warps) {
+        const Slots slots = *slots_;
+        Array<T, max_warps - few_warps + 1> rest;
+        for (u32 i = few_warps - 1; i < max_warps; ++i) rest[i - few_warps + 1] = slots.values[i];
+        few.values[few_warps - 1] = fold_array<Combine>(rest);
+      }
+      return fold_array<Combine>(few.values);
     } else {
       const u32 lane = lane_rank();
       return fold_lanes<Combine>(lane < warps ? slots_->values[lane] : padding_value<T, Combine>(),
@@ -133,13 +148,14 @@ template <class T, class Combine, class Threads = WholeBlock> class WarpTotals {
 
  private:
   struct alignas(16) Slots { Array<T, max_warps> values; };
+  struct alignas(few_warps * alignof(T)) Few { Array<T, few_warps> values; };
   Slots* slots_ = &block_shared<Slots>();
 };
 
 // The same for `count` elements. Each element of an array has one warp, so nothing is combined.
 template <class T, class Combine, u32 count, class Threads> class ElementTotals {
  public:
-  static constexpr u32 max_warps = 1;
+  static constexpr u32 max_warps = 1, few_warps = 1;
 
   BL_DEVICE void set_up() { slots_ = pin_shared(slots_); }
   BL_DEVICE void fill_beyond(u32) const {}
@@ -147,7 +163,10 @@ template <class T, class Combine, u32 count, class Threads> class ElementTotals 
   BL_DEVICE void put(u32 element, const T& value) const {
     if (lane_rank() == 0) slots_->values[element] = value;
   }
-  BL_DEVICE Array<T, count> totals(u32) const { return slots_->values; }
+  BL_DEVICE Array<T, count> totals(u32) const {
+    const Slots slots = *slots_;  // with its alignment, so that the loads are vectors
+    return slots.values;
+  }
 
  private:
   struct alignas(16) Slots { Array<T, count> values; };

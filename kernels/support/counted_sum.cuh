@@ -6,9 +6,8 @@
 
 #include "all_threads_present.cuh"
 #include "block_fold.cuh"
+#include "collective.cuh"
 #include "mirrored_slots.cuh"
-#include "poll_route.cuh"
-#include "rounds.cuh"
 #include "tagged.cuh"
 
 namespace bl {
@@ -18,7 +17,10 @@ namespace bl {
 // polls one copy of every shard.
 template <class Bits, class Threads, class Blocks,
           u32 blocks_per_counter = has_l2_partitions ? 176 : 8192>
-class CountedSum {
+class CountedSum : public Collective<8192, Threads, Blocks> {
+  using Base = Collective<8192, Threads, Blocks>;
+  using Base::blocks_, Base::rounds_, Base::route_, Base::threads_;
+
   static constexpr u32 pieces = sizeof(Bits) / 4, count_bits = pieces == 1 ? 32 : 16;
   static constexpr u32 max_shards = 4, max_copies = 2, max_words = max_shards * pieces;
   // Each counter has a page, because one page reaches only a few of the L2's slices.
@@ -36,18 +38,7 @@ class CountedSum {
   };
 
   BL_DEVICE CountedSum(State* state, Threads threads, Blocks blocks)
-      : state_(state),
-        threads_(threads),
-        blocks_(blocks),
-        rounds_(&state->rounds, threads, blocks),
-        route_(&state->route, threads),
-        fold_(threads) {}
-
-  BL_DEVICE void prepare() {
-    if (rounds_.is_prepared()) return;
-    rounds_.prepare();
-    route_.prepare();
-  }
+      : Base(state, threads, blocks), state_(state), fold_(threads) {}
 
   BL_DEVICE Array<Bits, 1> combine(const Array<Bits, 1>& mine) {
     if (!rounds_.has_started()) start();
@@ -108,7 +99,7 @@ class CountedSum {
 
   // Each pair of lane groups adds to both partitions of one copy.
   BL_DEVICE void start() {
-    prepare();
+    this->prepare();
     fold_.set_up();
     totals_ = pin_shared(totals_);
     const Layout layout = this->layout();
@@ -162,10 +153,6 @@ class CountedSum {
   }
 
   State* state_;
-  Threads threads_;
-  Blocks blocks_;
-  Rounds<max_blocks, Threads, Blocks> rounds_;
-  PollRoute<Threads> route_;
   BlockFold<Bits, Plus, 1, Threads> fold_;
   Totals* totals_ = &block_shared<Totals>();
   u64 *own_word_ = nullptr, *watched_ = nullptr;  // both in this round's buffer

@@ -21,6 +21,10 @@ template <class T> BL_DEVICE T select(bool takes_first, const T& first, const T&
   return from_pieces<T>(words);
 }
 
+template <class Combine, class T, u32 length> BL_DEVICE T fold_array(Array<T, length> values) {
+  return fold_in_place(values.at, Combine{});
+}
+
 // What a lane holds in place of a value that does not exist.
 template <class T, class Combine> BL_DEVICE T padding_value() {
   if constexpr (is_built_in<Combine>) return Combine::template identity<T>();
@@ -67,9 +71,7 @@ BL_DEVICE bool has_striped(u32 step, u32 length) {
 template <class Combine, class T, u32 loads>
 BL_DEVICE T fold_striped(const Array<T, loads>& values, u32 length) {
   if constexpr (is_built_in<Combine>) {
-    T mine = values[0];
-    for (u32 step = 1; step < loads; ++step) mine = Combine{}(mine, values[step]);
-    return warp_fold(mine, Combine{});
+    return warp_fold(fold_array<Combine>(values), Combine{});
   } else {
     T total = fold_lanes<Combine>(values[0], least(length, stripe_lanes));
 #pragma unroll
@@ -80,17 +82,6 @@ BL_DEVICE T fold_striped(const Array<T, loads>& values, u32 length) {
     }
     return total;
   }
-}
-
-// Combines values that one thread holds, as a tree. Their number is a power of two.
-template <class Combine, class T, u32 length> BL_DEVICE T fold_array(Array<T, length> values) {
-#pragma unroll
-  for (u32 distance = 1; distance < length; distance *= 2) {
-#pragma unroll
-    for (u32 i = 0; i < length; i += 2 * distance)
-      values[i] = Combine{}(values[i], values[i + distance]);
-  }
-  return values[0];
 }
 
 }  // namespace bl

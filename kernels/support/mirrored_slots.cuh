@@ -10,6 +10,11 @@ constexpr u32 half_page_bytes = l2_page_bytes / 2;
 
 BL_DEVICE u32 distance_to_buffer_of(u32 round) { return round % 2 * half_page_bytes; }
 
+// Takes a pointer to a slot in the even rounds' buffer.
+template <class T> BL_DEVICE T* in_buffer_of(u32 round, T* slot) {
+  return reinterpret_cast<T*>(reinterpret_cast<u64>(slot) | distance_to_buffer_of(round));
+}
+
 // Moves a pointer to a slot from one round's buffer to the next round's.
 template <class T> BL_DEVICE void flip_buffer(T*& slot) {
   slot = reinterpret_cast<T*>(reinterpret_cast<u64>(slot) ^ half_page_bytes);

@@ -49,7 +49,7 @@ template <u32 max_blocks, class Threads, class Blocks> class Rounds {
   // By any thread. Starts the load, and does not wait for it.
   BL_DEVICE void prepare() const {
     if (stage_ != unread) return;
-    const SavedRound saved = state_->of_block[blocks_.rank()];
+    const SavedRound saved = state_->of_block[unhoisted(blocks_.rank())];
     saved_ = {unhoisted(saved.round), unhoisted(saved.shape)};  // or the load would sink to its use
     stage_ = loading;
   }
@@ -68,12 +68,12 @@ template <u32 max_blocks, class Threads, class Blocks> class Rounds {
     return saved_.round + 1;
   }
 
-  // By every thread. If another number of blocks used the state last, or used it in its other
+  // By every thread. If another number of blocks used the state last, or used it in another
   // layout, each block calls `erase` between two grid barriers, to remove what they left.
-  template <class Erase> BL_DEVICE void start(Erase erase, bool is_other_layout = false) {
+  template <class Erase> BL_DEVICE void start(Erase erase, u32 layout = 0) {
     prepare();
     stage_ = started;
-    const u32 shape = blocks_.size() | (is_other_layout ? other_layout : 0);
+    const u32 shape = blocks_.size() + layout * layout_step;
     // The votes tell ptxas that no warp diverges here, which it cannot see through every pointer.
     const bool is_unchanged = warp_all(saved_.shape == shape, warp_size());
     saved_.shape = shape;
@@ -85,7 +85,7 @@ template <u32 max_blocks, class Threads, class Blocks> class Rounds {
     if (warp_all(shape_before != 0 && shape_before != shape, warp_size())) {
       sync_all(rank, blocks);  // all sends have landed, and everyone has seen the old shape
       erase();
-      if (rank == 0) forget_absent(blocks, shape_before % other_layout);
+      if (rank == 0) forget_absent(blocks, shape_before % layout_step);
       sync_all(rank, blocks);
     }
     if (threads_.rank() == 0) store<Scope::device>(&state_->shape, shape);
@@ -101,7 +101,7 @@ template <u32 max_blocks, class Threads, class Blocks> class Rounds {
   }
 
  private:
-  static constexpr u32 other_layout = 1u << 31;
+  static constexpr u32 layout_step = 1 << 28;  // a shape holds the layout above the blocks
 
   // An object is `sending` from a send that precedes `start`, until `start`.
   enum Stage : u32 { unread, loading, started, sending };

@@ -18,7 +18,7 @@ template <class T, u32 elements_per_block, u32 block_limit> struct Slices {
   static constexpr bool needs_whole_warps = true;
 
  protected:
-  struct alignas(8) AlignedPiece { Piece piece; };
+  template <class Unit> struct alignas(sizeof(Unit)) Aligned { Unit unit; };
   static constexpr u32 max_pieces = (slice_length * max_blocks + piece_length - 1) / piece_length;
   static constexpr bool has_whole_pieces = slice_length % piece_length == 0;
 
@@ -26,14 +26,15 @@ template <class T, u32 elements_per_block, u32 block_limit> struct Slices {
     return divide_up(blocks * slice_length, piece_length);
   }
 
-  // Writes no further than the vector's end, which may lie inside its last piece.
-  BL_DEVICE static void put(T* vector, u32 blocks, u32 index, const Piece& piece) {
+  // Writes a piece or two, but no further than the vector's end, which may lie inside a piece.
+  template <class Unit>
+  BL_DEVICE static void put(T* vector, u32 blocks, u32 index, const Unit& unit) {
     if constexpr (has_whole_pieces) {
-      reinterpret_cast<AlignedPiece*>(vector)[index] = {piece};
+      reinterpret_cast<Aligned<Unit>*>(vector)[index] = {unit};
     } else {
       for (u32 i = 0; i < piece_length; ++i) {
         if (index * piece_length + i < blocks * slice_length)
-          vector[index * piece_length + i] = piece[i];
+          vector[index * piece_length + i] = unit[i];
       }
     }
   }

@@ -17,6 +17,7 @@ template <class T, class Word = u64> class Tagged {
   static constexpr u32 half_bits = 8 * sizeof(Half), words_per_vector = 16 / sizeof(Word);
 
  public:
+  using Value = T;
   static constexpr u32 size = sizeof(PiecesOf<Half, T>) / sizeof(Half);
   static constexpr bool fills_vectors = size % words_per_vector == 0;
   alignas(fills_vectors ? 16 : sizeof(Word)) Word words[size];
@@ -41,7 +42,9 @@ template <class T, class Word = u64> class Tagged {
     return Half(differing);
   }
 
-  // The rest act on a slot in global memory.
+  // The rest are for a slot in global memory.
+  BL_DEVICE static u32 offset(u32 index) { return index * sizeof(Tagged); }
+
   BL_DEVICE Tagged read() const {
     Tagged seen;
     if constexpr (fills_vectors) {
@@ -73,35 +76,40 @@ BL_DEVICE void count_poll(Poll& poll) {
 
 // A lane's wait for up to `slots` slots. `slot_of(i)` returns the address of each. Whatever comes
 // between `poll` and `await` is hidden by the loads.
-template <class T, u32 slots, class Word = u64> class Arrivals {
+template <class Seen, u32 slots> class Arrivals {
+  using T = typename Seen::Value;
+
  public:
   // Starts a load of each slot that the lane wants. The others count as holding `unwanted`.
   template <class SlotOf, class Wants>
   BL_DEVICE void poll(u32 round, SlotOf slot_of, Wants wants, const T& unwanted) {
 #pragma unroll
     for (u32 i = 0; i < slots; ++i) {
-      seen_[i] = Tagged<T, Word>::of(unwanted, round);
+      seen_[i] = Seen::of(unwanted, round);
       if (wants(i)) seen_[i] = slot_of(i)->read();
     }
   }
 
   // By a whole warp. Polls again for what is missing, until every slot is from this round.
-  template <class SlotOf> BL_DEVICE Array<T, slots> await(u32 round, SlotOf slot_of) {
-    for (Poll poll; !warp_all(mismatch(round) == 0, warp_size());) {
+  // `take` gets the values after every poll, right or not, so that it need not wait for the vote.
+  template <class SlotOf, class Take>
+  BL_DEVICE Array<T, slots> await(u32 round, SlotOf slot_of, Take take) {
+    for (Poll poll;;) {
+      take(values());
+      if (warp_all(mismatch(round) == 0, warp_size())) return values();
       poll.failed(round, round ^ mismatch(round));
 #pragma unroll
       for (u32 i = 0; i < slots; ++i)
         if (seen_[i].mismatch(round) != 0) seen_[i] = slot_of(i)->read();
       count_poll(poll);
     }
-    return values();
   }
 
   // Both at once, where there is nothing to hide. It is quicker, since it takes no branch.
   template <class SlotOf, class Wants>
   BL_DEVICE Array<T, slots> poll_and_await(u32 round, SlotOf slot_of, Wants wants,
                                            const T& unwanted) {
-    for (auto& tagged : seen_.at) tagged = Tagged<T, Word>::of(unwanted, round);
+    for (Seen& seen : seen_.at) seen = Seen::of(unwanted, round);
     for (Poll poll;;) {
 #pragma unroll
       for (u32 i = 0; i < slots; ++i)
@@ -121,11 +129,11 @@ template <class T, u32 slots, class Word = u64> class Arrivals {
 
   BL_DEVICE u32 mismatch(u32 round) const {
     u32 differing = 0;
-    for (const auto& tagged : seen_.at) differing |= tagged.mismatch(round);
+    for (const Seen& seen : seen_.at) differing |= seen.mismatch(round);
     return differing;
   }
 
-  Array<Tagged<T, Word>, slots> seen_;
+  Array<Seen, slots> seen_;
 };
 
 }  // namespace bl

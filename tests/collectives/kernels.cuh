@@ -97,6 +97,28 @@ __device__ void gather(typename G::State* state, void* values, int rounds) {
   }
 }
 
+// One object carries the slice and the other its complement, which must cancel.
+template <class Both, class G>
+__device__ void gather_twice(typename Both::State* state, void* values, int rounds) {
+  G plain(&state->of_head[0]), inverted(&state->of_head[1]);
+  await_prior_kernel();
+  alignas(16) __shared__ unsigned vectors[2][G::max_blocks * G::slice_length];
+  const unsigned length = gridDim.x * G::slice_length;
+  for (int round = 0; round < rounds; ++round) {
+    unsigned* row = static_cast<unsigned*>(values) + (round * gridDim.x + blockIdx.x) * length;
+    if (threadIdx.x < G::slice_length) {
+      plain.send(threadIdx.x, row[threadIdx.x]);
+      inverted.send(threadIdx.x, ~row[threadIdx.x]);
+    }
+    plain.flip();
+    inverted.flip();
+    plain.receive(vectors[0]);
+    inverted.receive(vectors[1]);
+    for (unsigned i = threadIdx.x; i < length; i += blockDim.x)
+      row[i] = vectors[0][i] + (vectors[0][i] ^ ~vectors[1][i]);
+  }
+}
+
 // As `pass_on` below, but only the first 20 threads have an item, and those from 24 on return.
 template <class X>
 __device__ void pass_on_some(typename X::State* state, void* values, int rounds) {

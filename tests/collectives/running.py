@@ -59,7 +59,8 @@ def run(on, built, calls, seed=0, mode="plain"):
 def shapes(on):
     """Sizes that grow and shrink, and reach every layout: one row, several, and groups."""
     if on == "cpu":
-        return [(3, 64), (2, 288), (66, 64), (65, 32), (65, 64), (1, 32), (3, 64)]
+        return [(3, 64), (2, 288), (1, 544), (65, 64), (97, 32), (97, 64), (1, 32), (3, 64)]
     sms = require_gpu().sm_count
-    crowds = [(2 * sms + 9, 288), (3 * sms + 5, 32), (6 * sms + 1, 32), (8 * sms + 1, 64)]
-    return [(sms, 256), (3, 32), *crowds, (1, 512), (sms, 256), (sms - 1, 96)]
+    crowds = [(2 * sms + 9, 288), (4 * sms, 256), (3 * sms + 5, 32), (6 * sms + 1, 32)]
+    one_each = [(sms, 1024), (sms, 32), (sms, 256), (sms - 1, 96)]
+    return [(sms, 256), (3, 32), *crowds, (8 * sms + 1, 64), (1, 512), *one_each]
