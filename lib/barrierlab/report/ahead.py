@@ -29,7 +29,7 @@ from ..spec.errors import Unsupported
 from ..spec.plan import parse_axes, plan
 from ..spec.sources import Options
 from ..study import Study, selected
-from .notebooks import is_exclusive, uses_checker
+from .notebooks import metadata_of, uses_checker
 
 _UNTIMED = dict.fromkeys(FIGURES, float("nan")) | {"status": "skipped", "reason": "a rehearsal"}
 
@@ -102,7 +102,9 @@ def _build(notebooks: Collection[Path], card: Card | None, preset: str, scratch:
 
 def _build_sweeps(notebooks: Collection[Path], card: Card, preset: str) -> None:
     plt.switch_backend("agg")
-    studies = [programs_of(each, card, preset) for each in notebooks if not is_exclusive(each)]
+    # A rehearsal runs a notebook's cells, which could write files, so the notebook must allow it.
+    allowed = [each for each in notebooks if metadata_of(each).get("rehearse")]
+    studies = [programs_of(each, card, preset) for each in allowed]
     # Each study gets its first programs first, and all get their last at the same time.
     placed = [(index / len(own), each) for own in studies for index, each in enumerate(own)]
     build(card, *(program for _, program in sorted(placed, key=lambda pair: pair[0])))
