@@ -44,9 +44,8 @@ template <class Layout, bool fenced> class MirroredTallies {
   // A poll that leaves before the arrivals have landed costs a round trip, and slows them. So if
   // the caller polls next, it pauses first, unless finding the near partition has taken that long.
   BL_DEVICE void arrive(bool polls_next) {
-    add_to_both(0);
-    if (layout_.copied() && page() % 2 == 0) add_to_both(1);
-    if (layout_.copied() && page() % 2 == 1) add_to_both(-1);
+    add_to_both(near_);
+    if (layout_.copied()) add_to_both(on_page(page() ^ 1));
     if (reads_round()) goal_ = start_of_round();
     if (needs_partition_) find_near_partition();
     else if (polls_next && layout_.pause_eighths() != 0) pause();
@@ -81,12 +80,10 @@ template <class Layout, bool fenced> class MirroredTallies {
     return *reinterpret_cast<L2PartitionProbe*>(line_after_tally(probe_lines));
   }
 
-  // A constant distance keeps all arithmetic from between the fence and the arrivals.
-  BL_DEVICE void add_to_both(i32 pages_further) const {
+  BL_DEVICE void add_to_both(u32* tally) const {
     if (share_ == 0) return;
-    const i32 distance = pages_further * i32(tally_stride);
-    if (l2_partitions == 2) add<Scope::device>(in_other_partition(near_) + distance, share_);
-    add<Scope::device>(near_ + distance, share_);
+    if (l2_partitions == 2) add<Scope::device>(in_other_partition(tally), share_);
+    add<Scope::device>(tally, share_);
   }
 
   // Unlike `spin_for`, this lets the compiler see that the warp stays converged.
@@ -102,11 +99,10 @@ template <class Layout, bool fenced> class MirroredTallies {
   BL_DEVICE bool reads_round() const { return (fenced && has_one_way_fences) || needs_partition_; }
 
   // The round cannot end without this block, and at least one partition's counter has ended the
-  // round before. So the later of the two names the current round. The shuffles come first, or
-  // ptxas would compare the two before the arrival.
+  // round before. So the later of the two names the current round.
   BL_DEVICE u32 start_of_round() const {
-    const u32 near = uniform(goal_), far = l2_partitions == 2 ? uniform(far_goal_) : near;
-    return tally::round_start(Reached{}(far, near) ? far : near);
+    const bool far_is_ahead = l2_partitions == 2 && Reached{}(far_goal_, goal_);
+    return uniform(tally::round_start(far_is_ahead ? far_goal_ : goal_));
   }
 
   // Runs while no poll could succeed yet.
