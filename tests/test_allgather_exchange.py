@@ -49,7 +49,8 @@ def assert_gathered(calls, results, length):
 def test_every_block_gets_every_slice_whatever_its_bits(on, name, dtype, length, to_registers):
     primitive = f"bl::allgather::{name}<bl::{dtype}, {length}, 132>"
     built = program(f"allgather/{name.lower()}", "gather", primitive, to_registers)
-    calls = gather_calls(on, dtype, length, 32 if on == "cpu" else 64)
+    enough_on_a_gpu = 192 if to_registers == "true" else 64
+    calls = gather_calls(on, dtype, length, 32 if on == "cpu" else enough_on_a_gpu)
     assert_gathered(calls, run(on, built, calls, mode="cooperative"), length)
 
 
@@ -60,6 +61,15 @@ def test_a_group_of_warps_gathers_while_the_others_have_left(on):
     built = program("allgather/tuned", "gather", primitive, "false", group)
     calls = gather_calls(on, "uint32", 4, 128)
     assert_gathered(calls, run(on, built, calls), 4)
+
+
+@pytest.mark.parametrize("length", [4, 20])
+def test_only_right_values_reach_a_vector_that_other_blocks_can_see(length):
+    gather = f"bl::allgather::Tuned<bl::u32, {length}, 8>"
+    module = module_of(program("allgather/tuned", "gather_in_place", gather))
+    for seed in range(5):
+        outcome, _ = execute(Machine(module), [(8, 32, 1, np.zeros(8 * length, "u4"))], seed)
+        assert "trap" not in {finding.kind for finding in outcome.findings}
 
 
 @EVERYWHERE

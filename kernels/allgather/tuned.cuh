@@ -113,7 +113,7 @@ class ByChunk : public VectorReceiver<Vector, PackedSlot, Packed, Threads, Block
     RoundsState<Vector::max_blocks> rounds;
     PollRouteState route;
     typename Base::Slots slots;
-    // These stay in the L1. In shared memory, two objects of one type would have the same place.
+    // These stay in the L1. In shared memory, two objects of one type would share one buffer.
     Padded<Array<Chunk, chunks>> slices[Vector::max_blocks];
   };
 
@@ -128,11 +128,11 @@ class ByChunk : public VectorReceiver<Vector, PackedSlot, Packed, Threads, Block
     if (!rounds_.has_started()) start();
     threads_.sync();
     const u32 round = rounds_.current() + 1;
-    if (thread_ < sends) own_slot_->write(packed(own_chunk_, round));
+    if (thread_ < copies) own_slot_->write(packed(own_chunk_, round));
     flip_buffer(own_slot_);
-    if constexpr (sends > least_warp_size) {
+    if constexpr (copies > least_warp_size) {
 #pragma unroll 1
-      for (u32 i = thread_ + threads_.size(); i < sends; i += threads_.size())
+      for (u32 i = thread_ + threads_.size(); i < copies; i += threads_.size())
         slot_of(i, round)->write(packed(chunk_of(i), round));
     }
     this->end_sends();
@@ -140,14 +140,14 @@ class ByChunk : public VectorReceiver<Vector, PackedSlot, Packed, Threads, Block
 
  private:
   static constexpr u32 pause_sixteenths = 11;
-  // Each takes one chunk to one partition.
-  static constexpr u32 sends = chunks * l2_partitions;
+  // Every chunk is written once to each partition.
+  static constexpr u32 copies = chunks * l2_partitions;
 
-  BL_DEVICE const Chunk* chunk_of(u32 send) const { return slice_ + send % chunks; }
+  BL_DEVICE const Chunk* chunk_of(u32 copy) const { return slice_ + copy % chunks; }
 
-  BL_DEVICE PackedSlot* slot_of(u32 send, u32 round) const {
-    const u32 offset = PackedSlot::offset(unhoisted(blocks_.rank()) * chunks + send % chunks);
-    return reinterpret_cast<PackedSlot*>(in_partition(slots_->at(offset, round), send / chunks));
+  BL_DEVICE PackedSlot* slot_of(u32 copy, u32 round) const {
+    const u32 offset = PackedSlot::offset(unhoisted(blocks_.rank()) * chunks + copy % chunks);
+    return reinterpret_cast<PackedSlot*>(in_partition(slots_->at(offset, round), copy / chunks));
   }
 
   BL_DEVICE static Packed packed(const Chunk* in_slice, u32 round) {
@@ -160,12 +160,12 @@ class ByChunk : public VectorReceiver<Vector, PackedSlot, Packed, Threads, Block
   BL_DEVICE void start() {
     const auto erase = [&] {
 #pragma unroll 1
-      for (u32 i = unhoisted(threads_.rank()); i < 2 * sends; i += threads_.size())
-        slot_of(i % sends, i / sends)->write({});
+      for (u32 i = unhoisted(threads_.rank()); i < 2 * copies; i += threads_.size())
+        slot_of(i % copies, i / copies)->write({});
     };
     Base::start(erase, pause_sixteenths);
     own_chunk_ = pin_global(chunk_of(thread_));
-    own_slot_ = pin_global(slot_of(thread_ % sends, rounds_.current() + 1));
+    own_slot_ = pin_global(slot_of(thread_ % copies, rounds_.current() + 1));
   }
 
   Chunk* slice_;

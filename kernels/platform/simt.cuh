@@ -21,6 +21,15 @@ template <class T> BL_DEVICE T& block_shared() {
   return *reinterpret_cast<T*>(storage);
 }
 
+// Whether this is certain to lie in the block's own shared memory.
+BL_DEVICE bool is_in_block_shared(const void* pointer) {
+#if defined(__HIP__) || defined(__HIPCC_RTC__)
+  return false;
+#else
+  return __isShared(pointer);
+#endif
+}
+
 // The shared memory asked for at launch.
 BL_DEVICE unsigned char* dynamic_shared() {
   alignas(128) extern __shared__ unsigned char bl_dynamic_shared[];

@@ -26,8 +26,8 @@ class VectorReceiver : public Vector, public Collective<Vector::max_blocks, Thre
     else if (units() <= 2 * threads) fill<1, 2>(vector);
     else if (units() <= 3 * threads) fill<2, 3>(vector);
     else if (units() <= 4 * threads) fill<3, 4>(vector);
-    else if (max_loads == 5 || units() <= 5 * threads) fill<4, 5>(vector);
-    else fill<5, max_loads>(vector);
+    else if (units() <= 5 * threads) fill<4, 5>(vector);
+    else fill_in_batches(vector);
     threads_.sync();
   }
 
@@ -43,6 +43,7 @@ class VectorReceiver : public Vector, public Collective<Vector::max_blocks, Thre
       if (loads * threads_.size() < pieces()) fail<Rule::pieces_cover>();
     };
     const auto seen = await<loads>(slot_of, wants, require_cover, [](const Array<Unit, loads>&) {});
+    // Where a unit has two pieces, two neighbouring threads have read it, and keep one each.
     for (u32 step = 0; step < loads; ++step) {
       const auto halves = to_pieces<u64>(seen[step]);
       mine[step] = from_pieces<Piece>(thread_ % 2 == 0 ? halves[0] : halves[pieces_per_unit - 1]);
@@ -83,7 +84,7 @@ class VectorReceiver : public Vector, public Collective<Vector::max_blocks, Thre
  private:
   static constexpr u32 pieces_per_unit = sizeof(Unit) / sizeof(Piece);
   // The most loads that a thread has in flight. A grid often has a few more blocks than a power of
-  // two, and so each count is one more than a power of two. Nine take over 64 registers, so they
+  // two, and so each count is one more than a power of two. Nine take many registers, so they
   // are for vectors that five would not cover with a block of 256 threads on each of 160 SMs.
   static constexpr u32 usual_blocks = Vector::max_blocks < 160 ? Vector::max_blocks : 160;
   static constexpr u32 max_loads =
@@ -125,22 +126,27 @@ class VectorReceiver : public Vector, public Collective<Vector::max_blocks, Thre
     const auto wants = [&](u32 step) {
       return i32(step) < i32(full_loads) || index(step) < units();
     };
-    // After the barrier, nobody still reads the last round's vector.
-    await<loads>([&](u32 step) { return watched(step); }, wants,
-                 [&] { sync_and_require_all(threads_); },
-                 [&](const Array<Unit, loads>& seen) { put(vector, 0, wants, seen); });
-    if constexpr (loads == max_loads) {
-#pragma unroll 1
-      for (u32 done = loads; done * threads_.size() < units(); done += 4) fill_more(vector, done);
-    }
+    // After this barrier, nobody still reads the last round's vector.
+    const auto sync = [&] { sync_and_require_all(threads_); };
+    // Where no other block can see it, a unit is stored before it is known to be this round's.
+    const bool is_private = is_in_block_shared(vector);
+    const auto put_early = [&](const Array<Unit, loads>& seen) {
+      if (is_private) put(vector, 0, wants, seen);
+    };
+    const auto seen = await<loads>([&](u32 step) { return watched(step); }, wants, sync, put_early);
+    if (!is_private) put(vector, 0, wants, seen);
   }
 
-  BL_DEVICE void fill_more(T* vector, u32 done) const {
+  BL_DEVICE void fill_in_batches(T* vector) {
+    fill<5, max_loads>(vector);
     const u32 round = rounds_.current();
-    const auto slot_of = [&](u32 step) { return near_slot(index(done + step), round); };
-    const auto wants = [&](u32 step) { return index(done + step) < units(); };
-    Arrivals<Seen, 4> arrivals;
-    put(vector, done, wants, arrivals.poll_and_await(round, slot_of, wants, empty()));
+#pragma unroll 1
+    for (u32 done = max_loads; done * threads_.size() < units(); done += 4) {
+      const auto slot_of = [&](u32 step) { return near_slot(index(done + step), round); };
+      const auto wants = [&](u32 step) { return index(done + step) < units(); };
+      Arrivals<Seen, 4> arrivals;
+      put(vector, done, wants, arrivals.poll_and_await(round, slot_of, wants, empty()));
+    }
   }
 
   const Slot* watched_[max_loads] = {};  // in the even rounds' buffer

@@ -97,6 +97,17 @@ __device__ void gather(typename G::State* state, void* values, int rounds) {
   }
 }
 
+// All blocks receive into the first block's row, in global memory.
+template <class G> __device__ void gather_in_place(typename G::State* state, void* values, int) {
+  G gather(state);
+  unsigned* vector = static_cast<unsigned*>(values);
+  if (threadIdx.x < G::slice_length) gather.send(threadIdx.x, blockIdx.x + 1);
+  gather.flip();
+  gather.receive(vector);
+  for (unsigned i = threadIdx.x; i < gridDim.x * G::slice_length; i += blockDim.x)
+    if (vector[i] != i / G::slice_length + 1) bl::trap();
+}
+
 // One object carries the slice and the other its complement, which must cancel.
 template <class Both, class G>
 __device__ void gather_twice(typename Both::State* state, void* values, int rounds) {
