@@ -157,7 +157,8 @@ class Gathered : public Collective<8192, Threads, Blocks> {
       erase(own_word_, sends_);
       erase(word_to_send(rank, 0), is_leader(blocks) && lane_sends(copies(blocks)));
     };
-    rounds_.start(erase_own_slots, is_grouped ? loads : stripes - 1);
+    const u32 layout = is_grouped ? loads : stripes - 1;  // each puts the slots in other places
+    rounds_.start(erase_own_slots, layout);
     if (rounds_.current() % 2 == 0) {
       flip_buffer(own_word_);
       flip_buffer(watched_);
@@ -210,7 +211,7 @@ class Gathered : public Collective<8192, Threads, Blocks> {
     if (has_groups(blocks)) return 16;
     const u32 words = blocks * count * Slot::size;
     if (words <= 160) return 0;  // the bookkeeping is pause enough
-    return count != 1 || words <= 288 ? 3 : most(blocks / 53, 5);
+    return count != 1 || words <= 288 ? 3 : most(blocks / 46, 5);
   }
 
   BL_DEVICE void do_duty(u32 round) {
