@@ -223,7 +223,7 @@ class Explorer:
         is_along_axis = self.table.loc[self.table[y].notna(), axis].notna().any()
         figure: Any = plot(self.table, axis if is_along_axis else "barrier", y).figure
         image = io.BytesIO()
-        figure.savefig(image, format="png", dpi=160)
+        figure.savefig(image, format="png", dpi=160, pil_kwargs={"compress_level": 1})
         plt.close(figure)
         self.chart.value, self.chart.layout.display = image.getvalue(), None
         return remarks(figure, self.table)
