@@ -11,6 +11,7 @@ import ipywidgets as widgets
 import matplotlib.pyplot as plt
 import pandas as pd
 from IPython.display import display
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from .. import style
 from ..essay import as_text, listed
@@ -223,7 +224,9 @@ class Explorer:
         is_along_axis = self.table.loc[self.table[y].notna(), axis].notna().any()
         figure: Any = plot(self.table, axis if is_along_axis else "barrier", y).figure
         image = io.BytesIO()
-        figure.savefig(image, format="png", dpi=160, pil_kwargs={"compress_level": 1})
+        figure.set_dpi(160)
+        # `savefig` would draw twice, once to find the layout.
+        FigureCanvasAgg(figure).print_png(image, pil_kwargs={"compress_level": 1})
         plt.close(figure)
         self.chart.value, self.chart.layout.display = image.getvalue(), None
         return remarks(figure, self.table)
