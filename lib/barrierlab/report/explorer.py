@@ -226,7 +226,8 @@ class Explorer:
         image = io.BytesIO()
         figure.set_dpi(160)
         # `savefig` would draw twice, once to find the layout.
-        FigureCanvasAgg(figure).print_png(image, pil_kwargs={"compress_level": 1})
+        canvas: Any = FigureCanvasAgg(figure)
+        canvas.print_png(image, pil_kwargs={"compress_level": 1})
         plt.close(figure)
         self.chart.value, self.chart.layout.display = image.getvalue(), None
         return remarks(figure, self.table)
