@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from .spec.errors import LabError
-from .spec.paths import ROOT
+from .spec.paths import ROOT, create_files
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -110,14 +110,12 @@ def _export(options: Namespace) -> int:
 
 
 def _init(options: Namespace) -> int:
-    from .report.publish import create_file
-
     folder = options.folder.expanduser()
     folder.mkdir(parents=True, exist_ok=True)
     for source in sorted(filter(Path.is_file, (ROOT / "notebooks").iterdir())):
         target = folder / source.name
         try:
-            create_file(target, source.read_bytes())
+            create_files({target: source.read_bytes()})
             print(f"wrote {target}")
         except FileExistsError:
             print(f"kept your {target}")

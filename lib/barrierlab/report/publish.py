@@ -1,4 +1,4 @@
-"""Writing into a user's folder, where only files that an earlier build wrote are ever replaced."""
+"""Putting a site in its folder, where only files that an earlier build wrote are ever replaced."""
 
 import hashlib
 import re
@@ -98,13 +98,3 @@ def _linked_files(folder: Path) -> set[str]:
         elif name == "style.css" or name.startswith(("figures/", "data/", "source/")):
             found.add(name)
     return found
-
-
-def create_file(path: Path, content: bytes) -> None:
-    """Raises FileExistsError rather than overwrite, and leaves nothing behind if it fails."""
-    path.touch(exist_ok=False)
-    try:
-        replace_file(path, content)
-    except BaseException:
-        path.unlink()
-        raise

@@ -10,7 +10,7 @@ from ..results.compare import TOLERANCE, Row, judge_pairs
 from ..results.schema import axis_names, disqualify, format_cell, to_csv
 from ..spec.errors import LabError
 from ..spec.families import FAMILIES
-from .publish import create_file
+from ..spec.paths import create_files
 
 
 def run(options: Namespace) -> int:
@@ -32,7 +32,7 @@ def run(options: Namespace) -> int:
     if every is None or every["baseline_ns"][every["status"] != "absent"].isna().all():
         raise LabError(f"{options.first} and {options.second} have no timed point in common")
     if options.csv:
-        create_file(options.csv, to_csv(every.drop(columns="stale")).encode())
+        create_files({options.csv: to_csv(every.drop(columns="stale")).encode()})
 
     were_timed = every[every["baseline_ns"].notna()]
     broken = int(were_timed["status"].isin(["failed", "hung"]).sum())

@@ -15,7 +15,7 @@ import pandas as pd
 from ..spec.card import Card
 from ..spec.catalogue import read_header, shipped_paths
 from ..spec.errors import LabError
-from ..spec.paths import ROOT, replace_file
+from ..spec.paths import ROOT, create_files, replace_file
 from ..spec.sources import read_source
 from .schema import FIXED, from_csv, require, sort, to_csv
 
@@ -63,12 +63,8 @@ def create(table: pd.DataFrame, paths: list[Path]) -> Path:
     for path in paths:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with suppress(FileExistsError), ExitStack() as undo:
-                for file, content in _files(table, path).items():
-                    file.touch(exist_ok=False)
-                    undo.callback(file.unlink)
-                    replace_file(file, content)
-                undo.pop_all()
+            with suppress(FileExistsError):
+                create_files(_files(table, path))
                 return path
         except OSError as error:
             raise LabError(f"cannot write {path}: {error.strerror}") from None

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from uuid import uuid4
 
@@ -43,3 +44,13 @@ def replace_file(path: Path, content: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def create_files(contents: dict[Path, bytes]) -> None:
+    """Raises FileExistsError rather than overwrite, and leaves none of them behind if it fails."""
+    with ExitStack() as undo:
+        for path, content in contents.items():
+            path.touch(exist_ok=False)
+            undo.callback(path.unlink)
+            replace_file(path, content)
+        undo.pop_all()
