@@ -18,7 +18,7 @@ from barrierlab.experiments.events import timed
 from barrierlab.run.compiler import build
 from barrierlab.run.gpu import gpu
 from barrierlab.run.programs import Program, library_options, program_of, task_program
-from barrierlab.run.runner import memory, runner_for
+from barrierlab.run.runner import Chain, memory, runner_for
 from barrierlab.run.sampling import Contender, Entry, Row, compare_on_gpu
 from barrierlab.run.traffic import held
 from barrierlab.spec.card import Card
@@ -99,7 +99,7 @@ class PlainLoop(Contender):
         self._task, self._twin = task, runner_for(task, harness, 0)
         self._function = gpu().load(plain).function("plain")
         self._function.resident_blocks(self._twin.shape)
-        self._is_chain = task.header.family.is_kernel_boundary or task.is_whole_launch
+        self._is_chain = isinstance(self._twin, Chain)
         self._count = 32
 
     def prepare(self) -> None:

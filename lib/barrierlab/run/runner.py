@@ -289,4 +289,5 @@ class Chain(Runner):
 
 
 def runner_for(task: Task, binary: Path, seed: int) -> Runner:
-    return (Chain if task.is_chain else Runner)(task, binary, seed)
+    is_chain = task.header.family.is_kernel_boundary or task.is_whole_launch
+    return (Chain if is_chain else Runner)(task, binary, seed)

@@ -62,11 +62,6 @@ class Task:
     def is_whole_launch(self) -> bool:
         return bool(self.point.get("rounds_per_launch", "steady") != "steady")
 
-    @property
-    def is_chain(self) -> bool:
-        """Whether it is timed as a chain of launches, and not as a loop in one kernel."""
-        return self.header.family.is_kernel_boundary or self.is_whole_launch
-
     def traffic_blocks(self, card: Card) -> int:
         """How many of this task's blocks the background traffic displaces."""
         per_sm = math.ceil(TRAFFIC_THREADS / self.point["threads"])
