@@ -57,7 +57,7 @@ def plot(
             if part[[y, *filter(None, [x, col])]].notna().any().all()
         ]
         return drawn[0]
-    axes = [name for name in axis_names(rows) if name != y and rows[name].nunique() > 1]
+    axes = [name for name in axis_names(rows) if name != y]
     varying = [name for name in axes if name != "device" and _varies(rows, name, ["barrier"])]
     x = x or max(varying, key=lambda a: rows.groupby(["barrier", a]).ngroups, default="barrier")
     for name in sorted(axes, key=lambda name: rows[name].nunique()):
