@@ -104,7 +104,7 @@ class ByChunk : public VectorReceiver<Vector, PackedSlot, Packed, Threads, Block
   using Base::blocks_, Base::rounds_, Base::slots_, Base::thread_, Base::threads_;
   using T = typename Vector::Element;
   static constexpr u32 chunk_length = 16 / sizeof(T), chunks = Vector::slice_length / chunk_length;
-  // A store of less than a word would drop its line from the L1.
+  // Each element has a whole word, because narrower stores are slow to read back.
   using Bits = If<sizeof(T) == 2, uint16, BitsOf<T>>;
   struct alignas(16) Chunk { Array<If<sizeof(T) == 2, u32, Bits>, chunk_length> elements; };
 

@@ -84,8 +84,8 @@ class VectorReceiver : public Vector, public Collective<Vector::max_blocks, Thre
  private:
   static constexpr u32 pieces_per_unit = sizeof(Unit) / sizeof(Piece);
   // The most loads that a thread has in flight. A grid often has a few more blocks than a power of
-  // two, and so each count is one more than a power of two. Nine take many registers, so they
-  // are for vectors that five would not cover with a block of 256 threads on each of 160 SMs.
+  // two, hence five or nine. Nine take many registers, so they are for vectors that five would not
+  // cover with a block of 256 threads on each of 160 SMs.
   static constexpr u32 usual_blocks = Vector::max_blocks < 160 ? Vector::max_blocks : 160;
   static constexpr u32 max_loads =
       usual_blocks * Vector::slice_length * sizeof(T) > 5 * 256 * sizeof(Unit) ? 9 : 5;
